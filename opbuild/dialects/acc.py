@@ -490,7 +490,7 @@ def terminator(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accterminator-accterminatorop
     """
-    return _rt.build(_op_terminator, (attributes,), loc, ip)
+    return _op_terminator.build(loc, ip, attributes)
 
 
 _op_routine = _rt.Spec(
@@ -742,7 +742,7 @@ def routine(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accroutine-accroutineop
     """
-    return _rt.build(_op_routine, (sym_name, func_name, bind_id_name, bind_str_name, bind_id_name_device_type, bind_str_name_device_type, worker, vector, seq, nohost, implicit, gang, gang_dim, gang_dim_device_type, attributes), loc, ip)
+    return _op_routine.build(loc, ip, sym_name, func_name, bind_id_name, bind_str_name, bind_id_name_device_type, bind_str_name_device_type, worker, vector, seq, nohost, implicit, gang, gang_dim, gang_dim_device_type, attributes)
 
 
 _op_delete = _rt.Spec(
@@ -936,7 +936,7 @@ def delete(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accdelete-accdeleteop
     """
-    return _rt.build(_op_delete, (acc_var, bounds, async_operands, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, attributes), loc, ip)
+    return _op_delete.build(loc, ip, acc_var, bounds, async_operands, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, attributes)
 
 
 _op_detach = _rt.Spec(
@@ -1130,7 +1130,7 @@ def detach(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accdetach-accdetachop
     """
-    return _rt.build(_op_detach, (acc_var, bounds, async_operands, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, attributes), loc, ip)
+    return _op_detach.build(loc, ip, acc_var, bounds, async_operands, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, attributes)
 
 
 _op_copyout = _rt.Spec(
@@ -1355,7 +1355,7 @@ def copyout(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#acccopyout-acccopyoutop
     """
-    return _rt.build(_op_copyout, (acc_var, var, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, attributes), loc, ip)
+    return _op_copyout.build(loc, ip, acc_var, var, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, attributes)
 
 
 _op_update_host = _rt.Spec(
@@ -1580,7 +1580,7 @@ def update_host(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accupdate_host-accupdatehostop
     """
-    return _rt.build(_op_update_host, (acc_var, var, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, attributes), loc, ip)
+    return _op_update_host.build(loc, ip, acc_var, var, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, attributes)
 
 
 _op_serial = _rt.Spec(
@@ -1888,7 +1888,7 @@ def serial(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accserial-accserialop
     """
-    return _rt.build(_op_serial, (async_operands, wait_operands, if_cond, self_cond, reduction_operands, private_operands, firstprivate_operands, data_clause_operands, async_operands_device_type, async_only, wait_operands_segments, wait_operands_device_type, has_wait_devnum, wait_only, self_attr, default_attr, combined, attributes), loc, ip, (region,))
+    return _op_serial.build(loc, ip, async_operands, wait_operands, if_cond, self_cond, reduction_operands, private_operands, firstprivate_operands, data_clause_operands, async_operands_device_type, async_only, wait_operands_segments, wait_operands_device_type, has_wait_devnum, wait_only, self_attr, default_attr, combined, attributes, region)
 
 
 _op_kernels = _rt.Spec(
@@ -2300,7 +2300,7 @@ def kernels(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#acckernels-acckernelsop
     """
-    return _rt.build(_op_kernels, (async_operands, wait_operands, num_gangs, num_workers, vector_length, if_cond, self_cond, reduction_operands, private_operands, firstprivate_operands, data_clause_operands, async_operands_device_type, async_only, wait_operands_segments, wait_operands_device_type, has_wait_devnum, wait_only, num_gangs_segments, num_gangs_device_type, num_workers_device_type, vector_length_device_type, self_attr, default_attr, combined, attributes), loc, ip, (region,))
+    return _op_kernels.build(loc, ip, async_operands, wait_operands, num_gangs, num_workers, vector_length, if_cond, self_cond, reduction_operands, private_operands, firstprivate_operands, data_clause_operands, async_operands_device_type, async_only, wait_operands_segments, wait_operands_device_type, has_wait_devnum, wait_only, num_gangs_segments, num_gangs_device_type, num_workers_device_type, vector_length_device_type, self_attr, default_attr, combined, attributes, region)
 
 
 _op_parallel = _rt.Spec(
@@ -2710,7 +2710,7 @@ def parallel(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accparallel-accparallelop
     """
-    return _rt.build(_op_parallel, (async_operands, wait_operands, num_gangs, num_workers, vector_length, if_cond, self_cond, reduction_operands, private_operands, firstprivate_operands, data_clause_operands, async_operands_device_type, async_only, wait_operands_segments, wait_operands_device_type, has_wait_devnum, wait_only, num_gangs_segments, num_gangs_device_type, num_workers_device_type, vector_length_device_type, self_attr, default_attr, combined, attributes), loc, ip, (region,))
+    return _op_parallel.build(loc, ip, async_operands, wait_operands, num_gangs, num_workers, vector_length, if_cond, self_cond, reduction_operands, private_operands, firstprivate_operands, data_clause_operands, async_operands_device_type, async_only, wait_operands_segments, wait_operands_device_type, has_wait_devnum, wait_only, num_gangs_segments, num_gangs_device_type, num_workers_device_type, vector_length_device_type, self_attr, default_attr, combined, attributes, region)
 
 
 _op_get_extent = _rt.Spec(
@@ -2792,7 +2792,7 @@ def get_extent(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accget_extent-accgetextentop
     """
-    return _rt.build(_op_get_extent, (result, bounds, attributes), loc, ip)
+    return _op_get_extent.build(loc, ip, result, bounds, attributes)
 
 
 _op_get_lowerbound = _rt.Spec(
@@ -2874,7 +2874,7 @@ def get_lowerbound(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accget_lowerbound-accgetlowerboundop
     """
-    return _rt.build(_op_get_lowerbound, (result, bounds, attributes), loc, ip)
+    return _op_get_lowerbound.build(loc, ip, result, bounds, attributes)
 
 
 _op_get_stride = _rt.Spec(
@@ -2956,7 +2956,7 @@ def get_stride(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accget_stride-accgetstrideop
     """
-    return _rt.build(_op_get_stride, (result, bounds, attributes), loc, ip)
+    return _op_get_stride.build(loc, ip, result, bounds, attributes)
 
 
 _op_get_upperbound = _rt.Spec(
@@ -3038,7 +3038,7 @@ def get_upperbound(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accget_upperbound-accgetupperboundop
     """
-    return _rt.build(_op_get_upperbound, (result, bounds, attributes), loc, ip)
+    return _op_get_upperbound.build(loc, ip, result, bounds, attributes)
 
 
 _op_declare_enter = _rt.Spec(
@@ -3124,7 +3124,7 @@ def declare_enter(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accdeclare_enter-accdeclareenterop
     """
-    return _rt.build(_op_declare_enter, (token, data_clause_operands, attributes), loc, ip)
+    return _op_declare_enter.build(loc, ip, token, data_clause_operands, attributes)
 
 
 _op_kernel_environment = _rt.Spec(
@@ -3325,7 +3325,7 @@ def kernel_environment(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#acckernel_environment-acckernelenvironmentop
     """
-    return _rt.build(_op_kernel_environment, (data_clause_operands, async_operands, wait_operands, async_operands_device_type, async_only, wait_operands_segments, wait_operands_device_type, has_wait_devnum, wait_only, attributes), loc, ip, (region,))
+    return _op_kernel_environment.build(loc, ip, data_clause_operands, async_operands, wait_operands, async_operands_device_type, async_only, wait_operands_segments, wait_operands_device_type, has_wait_devnum, wait_only, attributes, region)
 
 
 _op_declare = _rt.Spec(
@@ -3412,7 +3412,7 @@ def declare(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accdeclare-accdeclareop
     """
-    return _rt.build(_op_declare, (data_clause_operands, attributes), loc, ip, (region,))
+    return _op_declare.build(loc, ip, data_clause_operands, attributes, region)
 
 
 _op_set = _rt.Spec(
@@ -3513,7 +3513,7 @@ def set(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accset-accsetop
     """
-    return _rt.build(_op_set, (default_async, device_num, if_cond, device_type, attributes), loc, ip)
+    return _op_set.build(loc, ip, default_async, device_num, if_cond, device_type, attributes)
 
 
 _op_init = _rt.Spec(
@@ -3605,7 +3605,7 @@ def init(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accinit-accinitop
     """
-    return _rt.build(_op_init, (device_num, if_cond, device_types, attributes), loc, ip)
+    return _op_init.build(loc, ip, device_num, if_cond, device_types, attributes)
 
 
 _op_shutdown = _rt.Spec(
@@ -3697,7 +3697,7 @@ def shutdown(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accshutdown-accshutdownop
     """
-    return _rt.build(_op_shutdown, (device_num, if_cond, device_types, attributes), loc, ip)
+    return _op_shutdown.build(loc, ip, device_num, if_cond, device_types, attributes)
 
 
 _op_enter_data = _rt.Spec(
@@ -3843,7 +3843,7 @@ def enter_data(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accenter_data-accenterdataop
     """
-    return _rt.build(_op_enter_data, (if_cond, async_operand, wait_devnum, wait_operands, data_clause_operands, async_, wait, attributes), loc, ip)
+    return _op_enter_data.build(loc, ip, if_cond, async_operand, wait_devnum, wait_operands, data_clause_operands, async_, wait, attributes)
 
 
 _op_exit_data = _rt.Spec(
@@ -4001,7 +4001,7 @@ def exit_data(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accexit_data-accexitdataop
     """
-    return _rt.build(_op_exit_data, (if_cond, async_operand, wait_devnum, wait_operands, data_clause_operands, async_, wait, finalize, attributes), loc, ip)
+    return _op_exit_data.build(loc, ip, if_cond, async_operand, wait_devnum, wait_operands, data_clause_operands, async_, wait, finalize, attributes)
 
 
 _op_update = _rt.Spec(
@@ -4210,7 +4210,7 @@ def update(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accupdate-accupdateop
     """
-    return _rt.build(_op_update, (if_cond, async_operands, wait_operands, data_clause_operands, async_operands_device_type, async_only, wait_operands_segments, wait_operands_device_type, has_wait_devnum, wait_only, if_present, attributes), loc, ip)
+    return _op_update.build(loc, ip, if_cond, async_operands, wait_operands, data_clause_operands, async_operands_device_type, async_only, wait_operands_segments, wait_operands_device_type, has_wait_devnum, wait_only, if_present, attributes)
 
 
 _op_data = _rt.Spec(
@@ -4438,7 +4438,7 @@ def data(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accdata-accdataop
     """
-    return _rt.build(_op_data, (if_cond, async_operands, wait_operands, data_clause_operands, async_operands_device_type, async_only, wait_operands_segments, wait_operands_device_type, has_wait_devnum, wait_only, default_attr, attributes), loc, ip, (region,))
+    return _op_data.build(loc, ip, if_cond, async_operands, wait_operands, data_clause_operands, async_operands_device_type, async_only, wait_operands_segments, wait_operands_device_type, has_wait_devnum, wait_only, default_attr, attributes, region)
 
 
 _op_host_data = _rt.Spec(
@@ -4549,7 +4549,7 @@ def host_data(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#acchost_data-acchostdataop
     """
-    return _rt.build(_op_host_data, (if_cond, data_clause_operands, if_present, attributes), loc, ip, (region,))
+    return _op_host_data.build(loc, ip, if_cond, data_clause_operands, if_present, attributes, region)
 
 
 _op_atomic_capture = _rt.Spec(
@@ -4633,7 +4633,7 @@ def atomic_capture(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accatomiccapture-accatomiccaptureop
     """
-    return _rt.build(_op_atomic_capture, (if_cond, attributes), loc, ip, (region,))
+    return _op_atomic_capture.build(loc, ip, if_cond, attributes, region)
 
 
 _op_bounds = _rt.Spec(
@@ -4771,7 +4771,7 @@ def bounds(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accbounds-accdataboundsop
     """
-    return _rt.build(_op_bounds, (result, lowerbound, upperbound, extent, stride, start_idx, stride_in_bytes, attributes), loc, ip)
+    return _op_bounds.build(loc, ip, result, lowerbound, upperbound, extent, stride, start_idx, stride_in_bytes, attributes)
 
 
 _op_loop = _rt.Spec(
@@ -5286,7 +5286,7 @@ def loop(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accloop-accloopop
     """
-    return _rt.build(_op_loop, (results, lowerbound, upperbound, step, gang_operands, worker_num_operands, vector_operands, tile_operands, cache_operands, private_operands, firstprivate_operands, reduction_operands, inclusive_upperbound, collapse, collapse_device_type, gang_operands_arg_type, gang_operands_segments, gang_operands_device_type, worker_num_operands_device_type, vector_operands_device_type, seq, independent, auto_, gang, worker, vector, tile_operands_segments, tile_operands_device_type, combined, unstructured, attributes), loc, ip, (region,))
+    return _op_loop.build(loc, ip, results, lowerbound, upperbound, step, gang_operands, worker_num_operands, vector_operands, tile_operands, cache_operands, private_operands, firstprivate_operands, reduction_operands, inclusive_upperbound, collapse, collapse_device_type, gang_operands_arg_type, gang_operands_segments, gang_operands_device_type, worker_num_operands_device_type, vector_operands_device_type, seq, independent, auto_, gang, worker, vector, tile_operands_segments, tile_operands_device_type, combined, unstructured, attributes, region)
 
 
 _op_yield_ = _rt.Spec(
@@ -5357,7 +5357,7 @@ def yield_(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accyield-accyieldop
     """
-    return _rt.build(_op_yield_, (operands, attributes), loc, ip)
+    return _op_yield_.build(loc, ip, operands, attributes)
 
 
 _op_declare_exit = _rt.Spec(
@@ -5440,7 +5440,7 @@ def declare_exit(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accdeclare_exit-accdeclareexitop
     """
-    return _rt.build(_op_declare_exit, (token, data_clause_operands, attributes), loc, ip)
+    return _op_declare_exit.build(loc, ip, token, data_clause_operands, attributes)
 
 
 _op_attach = _rt.Spec(
@@ -5689,7 +5689,7 @@ def attach(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accattach-accattachop
     """
-    return _rt.build(_op_attach, (acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes), loc, ip)
+    return _op_attach.build(loc, ip, acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes)
 
 
 _op_cache = _rt.Spec(
@@ -5938,7 +5938,7 @@ def cache(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#acccache-acccacheop
     """
-    return _rt.build(_op_cache, (acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes), loc, ip)
+    return _op_cache.build(loc, ip, acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes)
 
 
 _op_copyin = _rt.Spec(
@@ -6187,7 +6187,7 @@ def copyin(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#acccopyin-acccopyinop
     """
-    return _rt.build(_op_copyin, (acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes), loc, ip)
+    return _op_copyin.build(loc, ip, acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes)
 
 
 _op_create = _rt.Spec(
@@ -6436,7 +6436,7 @@ def create(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#acccreate-acccreateop
     """
-    return _rt.build(_op_create, (acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes), loc, ip)
+    return _op_create.build(loc, ip, acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes)
 
 
 _op_declare_device_resident = _rt.Spec(
@@ -6685,7 +6685,7 @@ def declare_device_resident(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accdeclare_device_resident-accdeclaredeviceresidentop
     """
-    return _rt.build(_op_declare_device_resident, (acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes), loc, ip)
+    return _op_declare_device_resident.build(loc, ip, acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes)
 
 
 _op_declare_link = _rt.Spec(
@@ -6934,7 +6934,7 @@ def declare_link(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accdeclare_link-accdeclarelinkop
     """
-    return _rt.build(_op_declare_link, (acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes), loc, ip)
+    return _op_declare_link.build(loc, ip, acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes)
 
 
 _op_deviceptr = _rt.Spec(
@@ -7183,7 +7183,7 @@ def deviceptr(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accdeviceptr-accdeviceptrop
     """
-    return _rt.build(_op_deviceptr, (acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes), loc, ip)
+    return _op_deviceptr.build(loc, ip, acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes)
 
 
 _op_firstprivate = _rt.Spec(
@@ -7432,7 +7432,7 @@ def firstprivate(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accfirstprivate-accfirstprivateop
     """
-    return _rt.build(_op_firstprivate, (acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes), loc, ip)
+    return _op_firstprivate.build(loc, ip, acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes)
 
 
 _op_firstprivate_map = _rt.Spec(
@@ -7681,7 +7681,7 @@ def firstprivate_map(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accfirstprivate_map-accfirstprivatemapinitialop
     """
-    return _rt.build(_op_firstprivate_map, (acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes), loc, ip)
+    return _op_firstprivate_map.build(loc, ip, acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes)
 
 
 _op_getdeviceptr = _rt.Spec(
@@ -7930,7 +7930,7 @@ def getdeviceptr(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accgetdeviceptr-accgetdeviceptrop
     """
-    return _rt.build(_op_getdeviceptr, (acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes), loc, ip)
+    return _op_getdeviceptr.build(loc, ip, acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes)
 
 
 _op_nocreate = _rt.Spec(
@@ -8179,7 +8179,7 @@ def nocreate(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accnocreate-accnocreateop
     """
-    return _rt.build(_op_nocreate, (acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes), loc, ip)
+    return _op_nocreate.build(loc, ip, acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes)
 
 
 _op_present = _rt.Spec(
@@ -8428,7 +8428,7 @@ def present(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accpresent-accpresentop
     """
-    return _rt.build(_op_present, (acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes), loc, ip)
+    return _op_present.build(loc, ip, acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes)
 
 
 _op_private = _rt.Spec(
@@ -8677,7 +8677,7 @@ def private(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accprivate-accprivateop
     """
-    return _rt.build(_op_private, (acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes), loc, ip)
+    return _op_private.build(loc, ip, acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes)
 
 
 _op_reduction = _rt.Spec(
@@ -8926,7 +8926,7 @@ def reduction(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accreduction-accreductionop
     """
-    return _rt.build(_op_reduction, (acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes), loc, ip)
+    return _op_reduction.build(loc, ip, acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes)
 
 
 _op_update_device = _rt.Spec(
@@ -9175,7 +9175,7 @@ def update_device(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accupdate_device-accupdatedeviceop
     """
-    return _rt.build(_op_update_device, (acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes), loc, ip)
+    return _op_update_device.build(loc, ip, acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes)
 
 
 _op_use_device = _rt.Spec(
@@ -9424,7 +9424,7 @@ def use_device(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accuse_device-accusedeviceop
     """
-    return _rt.build(_op_use_device, (acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes), loc, ip)
+    return _op_use_device.build(loc, ip, acc_var, var, var_ptr_ptr, bounds, async_operands, var_type, async_operands_device_type, async_only, data_clause, structured, implicit, modifiers, name, recipe, attributes)
 
 
 _op_wait = _rt.Spec(
@@ -9543,7 +9543,7 @@ def wait(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accwait-accwaitop
     """
-    return _rt.build(_op_wait, (wait_operands, async_operand, wait_devnum, if_cond, async_, attributes), loc, ip)
+    return _op_wait.build(loc, ip, wait_operands, async_operand, wait_devnum, if_cond, async_, attributes)
 
 
 _op_atomic_write = _rt.Spec(
@@ -9641,7 +9641,7 @@ def atomic_write(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accatomicwrite-accatomicwriteop
     """
-    return _rt.build(_op_atomic_write, (x, expr, if_cond, attributes), loc, ip)
+    return _op_atomic_write.build(loc, ip, x, expr, if_cond, attributes)
 
 
 _op_atomic_update = _rt.Spec(
@@ -9739,7 +9739,7 @@ def atomic_update(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accatomicupdate-accatomicupdateop
     """
-    return _rt.build(_op_atomic_update, (x, if_cond, attributes), loc, ip, (region,))
+    return _op_atomic_update.build(loc, ip, x, if_cond, attributes, region)
 
 
 _op_atomic_read = _rt.Spec(
@@ -9852,7 +9852,7 @@ def atomic_read(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accatomicread-accatomicreadop
     """
-    return _rt.build(_op_atomic_read, (x, v, if_cond, element_type, attributes), loc, ip)
+    return _op_atomic_read.build(loc, ip, x, v, if_cond, element_type, attributes)
 
 
 _op_reduction_recipe = _rt.Spec(
@@ -10002,7 +10002,7 @@ def reduction_recipe(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accreductionrecipe-accreductionrecipeop
     """
-    return _rt.build(_op_reduction_recipe, (sym_name, type, reduction_operator, attributes), loc, ip, (init_region, combiner_region, destroy_region))
+    return _op_reduction_recipe.build(loc, ip, sym_name, type, reduction_operator, attributes, init_region, combiner_region, destroy_region)
 
 
 _op_firstprivate_recipe = _rt.Spec(
@@ -10136,7 +10136,7 @@ def firstprivate_recipe(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accfirstprivaterecipe-accfirstprivaterecipeop
     """
-    return _rt.build(_op_firstprivate_recipe, (sym_name, type, attributes), loc, ip, (init_region, copy_region, destroy_region))
+    return _op_firstprivate_recipe.build(loc, ip, sym_name, type, attributes, init_region, copy_region, destroy_region)
 
 
 _op_private_recipe = _rt.Spec(
@@ -10254,7 +10254,7 @@ def private_recipe(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accprivaterecipe-accprivaterecipeop
     """
-    return _rt.build(_op_private_recipe, (sym_name, type, attributes), loc, ip, (init_region, destroy_region))
+    return _op_private_recipe.build(loc, ip, sym_name, type, attributes, init_region, destroy_region)
 
 
 _op_global_ctor = _rt.Spec(
@@ -10341,7 +10341,7 @@ def global_ctor(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accglobal_ctor-accglobalconstructorop
     """
-    return _rt.build(_op_global_ctor, (sym_name, attributes), loc, ip, (region,))
+    return _op_global_ctor.build(loc, ip, sym_name, attributes, region)
 
 
 _op_global_dtor = _rt.Spec(
@@ -10428,7 +10428,7 @@ def global_dtor(
 
     https://mlir.llvm.org/docs/Dialects/OpenACCDialect/#accglobal_dtor-accglobaldestructorop
     """
-    return _rt.build(_op_global_dtor, (sym_name, attributes), loc, ip, (region,))
+    return _op_global_dtor.build(loc, ip, sym_name, attributes, region)
 
 
 _def_data_bounds_ty_type = _rt.Definition("!acc.data_bounds_ty", "data_bounds_ty_type", ())

@@ -251,7 +251,7 @@ def delinearize_index(
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affinedelinearize_index-affineaffinedelinearizeindexop
     """
-    return _rt.build(_op_delinearize_index, (multi_index, linear_index, None, basis, None, attributes), loc, ip)
+    return _op_delinearize_index.build(loc, ip, multi_index, linear_index, None, basis, None, attributes)
 
 
 _op_for_ = _rt.Spec(
@@ -496,7 +496,7 @@ def apply(
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affineapply-affineaffineapplyop
     """
-    return _rt.build(_op_apply, (result, map_operands, map, attributes), loc, ip)
+    return _op_apply.build(loc, ip, result, map_operands, map, attributes)
 
 
 _op_parallel = _rt.Spec(
@@ -731,7 +731,7 @@ def parallel(
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affineparallel-affineaffineparallelop
     """
-    return _rt.build(_op_parallel, (results, map_operands, reductions, lower_bounds_map, lower_bounds_groups, upper_bounds_map, upper_bounds_groups, steps, attributes), loc, ip, (body,))
+    return _op_parallel.build(loc, ip, results, map_operands, reductions, lower_bounds_map, lower_bounds_groups, upper_bounds_map, upper_bounds_groups, steps, attributes, body)
 
 
 _op_prefetch = _rt.Spec(
@@ -877,7 +877,7 @@ def prefetch(
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affineprefetch-affineaffineprefetchop
     """
-    return _rt.build(_op_prefetch, (memref, indices, is_write, locality_hint, is_data_cache, map, attributes), loc, ip)
+    return _op_prefetch.build(loc, ip, memref, indices, is_write, locality_hint, is_data_cache, map, attributes)
 
 
 _op_load = _rt.Spec(
@@ -994,7 +994,7 @@ def load(
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affineload-affineaffineloadop
     """
-    return _rt.build(_op_load, (result, memref, indices, map, attributes), loc, ip)
+    return _op_load.build(loc, ip, result, memref, indices, map, attributes)
 
 
 _op_vector_load = _rt.Spec(
@@ -1105,7 +1105,7 @@ def vector_load(
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affinevector_load-affineaffinevectorloadop
     """
-    return _rt.build(_op_vector_load, (result, memref, indices, map, attributes), loc, ip)
+    return _op_vector_load.build(loc, ip, result, memref, indices, map, attributes)
 
 
 _op_linearize_index = _rt.Spec(
@@ -1242,7 +1242,7 @@ def linearize_index(
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affinelinearize_index-affineaffinelinearizeindexop
     """
-    return _rt.build(_op_linearize_index, (linear_index, multi_index, None, basis, None, disjoint, attributes), loc, ip)
+    return _op_linearize_index.build(loc, ip, linear_index, multi_index, None, basis, None, disjoint, attributes)
 
 
 _op_if_ = _rt.Spec(
@@ -1426,7 +1426,7 @@ def yield_(
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affineyield-affineaffineyieldop
     """
-    return _rt.build(_op_yield_, (operands, attributes), loc, ip)
+    return _op_yield_.build(loc, ip, operands, attributes)
 
 
 _op_max = _rt.Spec(
@@ -1519,7 +1519,7 @@ def max(
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affinemax-affineaffinemaxop
     """
-    return _rt.build(_op_max, (result, operands, map, attributes), loc, ip)
+    return _op_max.build(loc, ip, result, operands, map, attributes)
 
 
 _op_min = _rt.Spec(
@@ -1612,7 +1612,7 @@ def min(
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affinemin-affineaffineminop
     """
-    return _rt.build(_op_min, (result, operands, map, attributes), loc, ip)
+    return _op_min.build(loc, ip, result, operands, map, attributes)
 
 
 _op_store = _rt.Spec(
@@ -1728,7 +1728,7 @@ def store(
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affinestore-affineaffinestoreop
     """
-    return _rt.build(_op_store, (value, memref, indices, map, attributes), loc, ip)
+    return _op_store.build(loc, ip, value, memref, indices, map, attributes)
 
 
 _op_vector_store = _rt.Spec(
@@ -1844,4 +1844,4 @@ def vector_store(
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affinevector_store-affineaffinevectorstoreop
     """
-    return _rt.build(_op_vector_store, (value, memref, indices, map, attributes), loc, ip)
+    return _op_vector_store.build(loc, ip, value, memref, indices, map, attributes)

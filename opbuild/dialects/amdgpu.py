@@ -395,7 +395,7 @@ def lds_barrier(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpulds_barrier-amdgpuldsbarrierop
     """
-    return _rt.build(_op_lds_barrier, (attributes,), loc, ip)
+    return _op_lds_barrier.build(loc, ip, attributes)
 
 
 _op_memory_counter_wait = _rt.Spec(
@@ -508,7 +508,7 @@ def memory_counter_wait(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpumemory_counter_wait-amdgpumemorycounterwaitop
     """
-    return _rt.build(_op_memory_counter_wait, (load, store, ds, exp, tensor, attributes), loc, ip)
+    return _op_memory_counter_wait.build(loc, ip, load, store, ds, exp, tensor, attributes)
 
 
 _op_sched_barrier = _rt.Spec(
@@ -579,7 +579,7 @@ def sched_barrier(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpusched_barrier-amdgpuschedbarrierop
     """
-    return _rt.build(_op_sched_barrier, (opts, attributes), loc, ip)
+    return _op_sched_barrier.build(loc, ip, opts, attributes)
 
 
 _op_make_dma_descriptor = _rt.Spec(
@@ -864,7 +864,7 @@ def make_dma_descriptor(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpumake_dma_descriptor-amdgpumakedmadescriptorop
     """
-    return _rt.build(_op_make_dma_descriptor, (desc, base, global_dynamic_sizes, global_dynamic_strides, shared_dynamic_sizes, workgroup_mask, early_timeout, pad_amount, pad_interval, atomic_barrier_address, atomic_barrier_indices, global_increment, lds_increment, iteration_count, global_static_sizes, global_static_strides, shared_static_sizes, attributes), loc, ip)
+    return _op_make_dma_descriptor.build(loc, ip, desc, base, global_dynamic_sizes, global_dynamic_strides, shared_dynamic_sizes, workgroup_mask, early_timeout, pad_amount, pad_interval, atomic_barrier_address, atomic_barrier_indices, global_increment, lds_increment, iteration_count, global_static_sizes, global_static_strides, shared_static_sizes, attributes)
 
 
 _op_make_gather_dma_descriptor = _rt.Spec(
@@ -1165,7 +1165,7 @@ def make_gather_dma_descriptor(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpumake_gather_dma_descriptor-amdgpumakegatherdmadescriptorop
     """
-    return _rt.build(_op_make_gather_dma_descriptor, (desc, base, indices, global_dynamic_sizes, global_dynamic_strides, shared_dynamic_sizes, workgroup_mask, early_timeout, pad_amount, pad_interval, atomic_barrier_address, atomic_barrier_indices, global_increment, lds_increment, iteration_count, global_static_sizes, global_static_strides, shared_static_sizes, attributes), loc, ip)
+    return _op_make_gather_dma_descriptor.build(loc, ip, desc, base, indices, global_dynamic_sizes, global_dynamic_strides, shared_dynamic_sizes, workgroup_mask, early_timeout, pad_amount, pad_interval, atomic_barrier_address, atomic_barrier_indices, global_increment, lds_increment, iteration_count, global_static_sizes, global_static_strides, shared_static_sizes, attributes)
 
 
 _op_tensor_load_to_lds = _rt.Spec(
@@ -1237,7 +1237,7 @@ def tensor_load_to_lds(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgputensor_load_to_lds-amdgputensorloadtoldsop
     """
-    return _rt.build(_op_tensor_load_to_lds, (desc, attributes), loc, ip)
+    return _op_tensor_load_to_lds.build(loc, ip, desc, attributes)
 
 
 _op_tensor_store_from_lds = _rt.Spec(
@@ -1309,7 +1309,7 @@ def tensor_store_from_lds(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgputensor_store_from_lds-amdgputensorstorefromldsop
     """
-    return _rt.build(_op_tensor_store_from_lds, (desc, attributes), loc, ip)
+    return _op_tensor_store_from_lds.build(loc, ip, desc, attributes)
 
 
 _op_make_dma_base = _rt.Spec(
@@ -1441,7 +1441,7 @@ def make_dma_base(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpumake_dma_base-amdgpumakedmabaseop
     """
-    return _rt.build(_op_make_dma_base, (base, global_, global_indices, lds, lds_indices, attributes), loc, ip)
+    return _op_make_dma_base.build(loc, ip, base, global_, global_indices, lds, lds_indices, attributes)
 
 
 _op_make_gather_dma_base = _rt.Spec(
@@ -1573,7 +1573,7 @@ def make_gather_dma_base(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpumake_gather_dma_base-amdgpumakegatherdmabaseop
     """
-    return _rt.build(_op_make_gather_dma_base, (base, global_, global_indices, lds, lds_indices, attributes), loc, ip)
+    return _op_make_gather_dma_base.build(loc, ip, base, global_, global_indices, lds, lds_indices, attributes)
 
 
 _op_raw_buffer_load = _rt.Spec(
@@ -1710,7 +1710,7 @@ def raw_buffer_load(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuraw_buffer_load-amdgpurawbufferloadop
     """
-    return _rt.build(_op_raw_buffer_load, (value, memref, indices, sgpr_offset, bounds_check, index_offset, attributes), loc, ip)
+    return _op_raw_buffer_load.build(loc, ip, value, memref, indices, sgpr_offset, bounds_check, index_offset, attributes)
 
 
 _op_dpp = _rt.Spec(
@@ -1869,7 +1869,7 @@ def dpp(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpudpp-amdgpudppop
     """
-    return _rt.build(_op_dpp, (result, old, src, kind, perm_argument, row_mask, bank_mask, bound_ctrl, attributes), loc, ip)
+    return _op_dpp.build(loc, ip, result, old, src, kind, perm_argument, row_mask, bank_mask, bound_ctrl, attributes)
 
 
 _op_ext_packed_fp8 = _rt.Spec(
@@ -1971,7 +1971,7 @@ def ext_packed_fp8(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuext_packed_fp8-amdgpuextpackedfp8op
     """
-    return _rt.build(_op_ext_packed_fp8, (res, source, index, attributes), loc, ip)
+    return _op_ext_packed_fp8.build(loc, ip, res, source, index, attributes)
 
 
 _op_scaled_ext_packed_matrix = _rt.Spec(
@@ -2120,7 +2120,7 @@ def scaled_ext_packed_matrix(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuscaled_ext_packed_matrix-amdgpuscaledextpackedmatrixop
     """
-    return _rt.build(_op_scaled_ext_packed_matrix, (res, source, scale, block_size, first_scale_lane, first_scale_byte, attributes), loc, ip)
+    return _op_scaled_ext_packed_matrix.build(loc, ip, res, source, scale, block_size, first_scale_lane, first_scale_byte, attributes)
 
 
 _op_scaled_ext_packed = _rt.Spec(
@@ -2239,7 +2239,7 @@ def scaled_ext_packed(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuscaled_ext_packed-amdgpuscaledextpackedop
     """
-    return _rt.build(_op_scaled_ext_packed, (res, source, scale, index, attributes), loc, ip)
+    return _op_scaled_ext_packed.build(loc, ip, res, source, scale, index, attributes)
 
 
 _op_packed_scaled_trunc = _rt.Spec(
@@ -2370,7 +2370,7 @@ def packed_scaled_trunc(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpupacked_scaled_trunc-amdgpupackedscaledtruncop
     """
-    return _rt.build(_op_packed_scaled_trunc, (res, source, scale, existing, index, attributes), loc, ip)
+    return _op_packed_scaled_trunc.build(loc, ip, res, source, scale, existing, index, attributes)
 
 
 _op_packed_stoch_round_fp8 = _rt.Spec(
@@ -2500,7 +2500,7 @@ def packed_stoch_round_fp8(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpupacked_stoch_round_fp8-amdgpupackedstochroundfp8op
     """
-    return _rt.build(_op_packed_stoch_round_fp8, (res, source, stochiastic_param, existing, store_index, attributes), loc, ip)
+    return _op_packed_stoch_round_fp8.build(loc, ip, res, source, stochiastic_param, existing, store_index, attributes)
 
 
 _op_fat_raw_buffer_cast = _rt.Spec(
@@ -2627,7 +2627,7 @@ def fat_raw_buffer_cast(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpufat_raw_buffer_cast-amdgpufatrawbuffercastop
     """
-    return _rt.build(_op_fat_raw_buffer_cast, (result, source, valid_bytes, cache_swizzle_stride, bounds_check, reset_offset, attributes), loc, ip)
+    return _op_fat_raw_buffer_cast.build(loc, ip, result, source, valid_bytes, cache_swizzle_stride, bounds_check, reset_offset, attributes)
 
 
 _op_mfma = _rt.Spec(
@@ -2887,7 +2887,7 @@ def mfma(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpumfma-amdgpumfmaop
     """
-    return _rt.build(_op_mfma, (dest_d, source_a, source_b, dest_c, m, n, k, blocks, cbsz, abid, blgp, reduce_precision, negate_a, negate_b, negate_c, attributes), loc, ip)
+    return _op_mfma.build(loc, ip, dest_d, source_a, source_b, dest_c, m, n, k, blocks, cbsz, abid, blgp, reduce_precision, negate_a, negate_b, negate_c, attributes)
 
 
 _op_wmma = _rt.Spec(
@@ -3099,7 +3099,7 @@ def wmma(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuwmma-amdgpuwmmaop
     """
-    return _rt.build(_op_wmma, (dest_d, source_a, source_b, dest_c, m, n, k, subword_offset, unsigned_a, unsigned_b, clamp, attributes), loc, ip)
+    return _op_wmma.build(loc, ip, dest_d, source_a, source_b, dest_c, m, n, k, subword_offset, unsigned_a, unsigned_b, clamp, attributes)
 
 
 _op_scaled_wmma = _rt.Spec(
@@ -3321,7 +3321,7 @@ def scaled_wmma(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuscaled_wmma-amdgpuscaledwmmaop
     """
-    return _rt.build(_op_scaled_wmma, (dest_d, source_a, source_b, dest_c, scale_a, scale_b, m, n, k, a_first_scale_lane, b_first_scale_lane, attributes), loc, ip)
+    return _op_scaled_wmma.build(loc, ip, dest_d, source_a, source_b, dest_c, scale_a, scale_b, m, n, k, a_first_scale_lane, b_first_scale_lane, attributes)
 
 
 _op_scaled_mfma = _rt.Spec(
@@ -3543,7 +3543,7 @@ def scaled_mfma(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuscaled_mfma-amdgpuscaledmfmaop
     """
-    return _rt.build(_op_scaled_mfma, (dest_d, source_a, source_b, dest_c, scales_a, scales_b, m, n, k, scales_idx_a, scales_idx_b, attributes), loc, ip)
+    return _op_scaled_mfma.build(loc, ip, dest_d, source_a, source_b, dest_c, scales_a, scales_b, m, n, k, scales_idx_a, scales_idx_b, attributes)
 
 
 _op_sparse_mfma = _rt.Spec(
@@ -3747,7 +3747,7 @@ def sparse_mfma(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpusparse_mfma-amdgpusparsemfmaop
     """
-    return _rt.build(_op_sparse_mfma, (dest_d, source_a, source_b, dest_c, sparse_idx, m, n, k, cbsz, abid, attributes), loc, ip)
+    return _op_sparse_mfma.build(loc, ip, dest_d, source_a, source_b, dest_c, sparse_idx, m, n, k, cbsz, abid, attributes)
 
 
 _op_packed_trunc_2xfp8 = _rt.Spec(
@@ -3874,7 +3874,7 @@ def packed_trunc_2xfp8(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpupacked_trunc_2xfp8-amdgpupackedtrunc2xfp8op
     """
-    return _rt.build(_op_packed_trunc_2xfp8, (res, source_a, source_b, existing, word_index, attributes), loc, ip)
+    return _op_packed_trunc_2xfp8.build(loc, ip, res, source_a, source_b, existing, word_index, attributes)
 
 
 _op_swizzle_bitmode = _rt.Spec(
@@ -3999,7 +3999,7 @@ def swizzle_bitmode(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuswizzle_bitmode-amdgpuswizzlebitmodeop
     """
-    return _rt.build(_op_swizzle_bitmode, (result, src, and_mask, or_mask, xor_mask, attributes), loc, ip)
+    return _op_swizzle_bitmode.build(loc, ip, result, src, and_mask, or_mask, xor_mask, attributes)
 
 
 _op_permlane_swap = _rt.Spec(
@@ -4118,7 +4118,7 @@ def permlane_swap(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpupermlane_swap-amdgpupermlaneswapop
     """
-    return _rt.build(_op_permlane_swap, (result, src, row_length, fetch_inactive, bound_ctrl, attributes), loc, ip)
+    return _op_permlane_swap.build(loc, ip, result, src, row_length, fetch_inactive, bound_ctrl, attributes)
 
 
 _op_raw_buffer_atomic_cmpswap = _rt.Spec(
@@ -4285,7 +4285,7 @@ def raw_buffer_atomic_cmpswap(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuraw_buffer_atomic_cmpswap-amdgpurawbufferatomiccmpswapop
     """
-    return _rt.build(_op_raw_buffer_atomic_cmpswap, (value, src, cmp, memref, indices, sgpr_offset, bounds_check, index_offset, attributes), loc, ip)
+    return _op_raw_buffer_atomic_cmpswap.build(loc, ip, value, src, cmp, memref, indices, sgpr_offset, bounds_check, index_offset, attributes)
 
 
 _op_transpose_load = _rt.Spec(
@@ -4382,7 +4382,7 @@ def transpose_load(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgputranspose_load-amdgputransposeloadop
     """
-    return _rt.build(_op_transpose_load, (result, src, src_indices, attributes), loc, ip)
+    return _op_transpose_load.build(loc, ip, result, src, src_indices, attributes)
 
 
 _op_gather_to_lds = _rt.Spec(
@@ -4514,7 +4514,7 @@ def gather_to_lds(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpugather_to_lds-amdgpugathertoldsop
     """
-    return _rt.build(_op_gather_to_lds, (src, src_indices, dst, dst_indices, transfer_type, attributes), loc, ip)
+    return _op_gather_to_lds.build(loc, ip, src, src_indices, dst, dst_indices, transfer_type, attributes)
 
 
 _op_raw_buffer_atomic_fmax = _rt.Spec(
@@ -4651,7 +4651,7 @@ def raw_buffer_atomic_fmax(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuraw_buffer_atomic_fmax-amdgpurawbufferatomicfmaxop
     """
-    return _rt.build(_op_raw_buffer_atomic_fmax, (value, memref, indices, sgpr_offset, bounds_check, index_offset, attributes), loc, ip)
+    return _op_raw_buffer_atomic_fmax.build(loc, ip, value, memref, indices, sgpr_offset, bounds_check, index_offset, attributes)
 
 
 _op_raw_buffer_atomic_fadd = _rt.Spec(
@@ -4788,7 +4788,7 @@ def raw_buffer_atomic_fadd(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuraw_buffer_atomic_fadd-amdgpurawbufferatomicfaddop
     """
-    return _rt.build(_op_raw_buffer_atomic_fadd, (value, memref, indices, sgpr_offset, bounds_check, index_offset, attributes), loc, ip)
+    return _op_raw_buffer_atomic_fadd.build(loc, ip, value, memref, indices, sgpr_offset, bounds_check, index_offset, attributes)
 
 
 _op_raw_buffer_atomic_smax = _rt.Spec(
@@ -4925,7 +4925,7 @@ def raw_buffer_atomic_smax(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuraw_buffer_atomic_smax-amdgpurawbufferatomicsmaxop
     """
-    return _rt.build(_op_raw_buffer_atomic_smax, (value, memref, indices, sgpr_offset, bounds_check, index_offset, attributes), loc, ip)
+    return _op_raw_buffer_atomic_smax.build(loc, ip, value, memref, indices, sgpr_offset, bounds_check, index_offset, attributes)
 
 
 _op_raw_buffer_atomic_umin = _rt.Spec(
@@ -5062,7 +5062,7 @@ def raw_buffer_atomic_umin(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuraw_buffer_atomic_umin-amdgpurawbufferatomicuminop
     """
-    return _rt.build(_op_raw_buffer_atomic_umin, (value, memref, indices, sgpr_offset, bounds_check, index_offset, attributes), loc, ip)
+    return _op_raw_buffer_atomic_umin.build(loc, ip, value, memref, indices, sgpr_offset, bounds_check, index_offset, attributes)
 
 
 _op_raw_buffer_store = _rt.Spec(
@@ -5199,7 +5199,7 @@ def raw_buffer_store(
 
     https://mlir.llvm.org/docs/Dialects/AMDGPU/#amdgpuraw_buffer_store-amdgpurawbufferstoreop
     """
-    return _rt.build(_op_raw_buffer_store, (value, memref, indices, sgpr_offset, bounds_check, index_offset, attributes), loc, ip)
+    return _op_raw_buffer_store.build(loc, ip, value, memref, indices, sgpr_offset, bounds_check, index_offset, attributes)
 
 
 _def_tdm_base_type = _rt.Definition("!amdgpu.tdm_base", "tdm_base_type", ("<", ("value", "element_type"), ">"), ("element_type", ("type",)), on={19: None})

@@ -131,7 +131,7 @@ def tile_zero(
 
     https://mlir.llvm.org/docs/Dialects/AMX/#amxtile_zero-amxtilezeroop
     """
-    return _rt.build(_op_tile_zero, (res, attributes), loc, ip)
+    return _op_tile_zero.build(loc, ip, res, attributes)
 
 
 _op_tile_load = _rt.Spec(
@@ -246,7 +246,7 @@ def tile_load(
 
     https://mlir.llvm.org/docs/Dialects/AMX/#amxtile_load-amxtileloadop
     """
-    return _rt.build(_op_tile_load, (res, base, indices, stride, attributes), loc, ip)
+    return _op_tile_load.build(loc, ip, res, base, indices, stride, attributes)
 
 
 _op_tile_store = _rt.Spec(
@@ -361,7 +361,7 @@ def tile_store(
 
     https://mlir.llvm.org/docs/Dialects/AMX/#amxtile_store-amxtilestoreop
     """
-    return _rt.build(_op_tile_store, (base, indices, val, stride, attributes), loc, ip)
+    return _op_tile_store.build(loc, ip, base, indices, val, stride, attributes)
 
 
 _op_tile_mulf = _rt.Spec(
@@ -479,7 +479,7 @@ def tile_mulf(
 
     https://mlir.llvm.org/docs/Dialects/AMX/#amxtile_mulf-amxtilemulfop
     """
-    return _rt.build(_op_tile_mulf, (res, lhs, rhs, acc, attributes), loc, ip)
+    return _op_tile_mulf.build(loc, ip, res, lhs, rhs, acc, attributes)
 
 
 _op_tile_muli = _rt.Spec(
@@ -621,7 +621,7 @@ def tile_muli(
 
     https://mlir.llvm.org/docs/Dialects/AMX/#amxtile_muli-amxtilemuliop
     """
-    return _rt.build(_op_tile_muli, (res, lhs, rhs, acc, is_zext_lhs, is_zext_rhs, attributes), loc, ip)
+    return _op_tile_muli.build(loc, ip, res, lhs, rhs, acc, is_zext_lhs, is_zext_rhs, attributes)
 
 
 _def_tile_type = _rt.Definition("!amx.tile", "tile_type", ("<", ("value", "shape"), ("value", "element_type"), ">"), ("shape", ("shape", ("size", 0, False), True)), ("element_type", ("type", "32-bit float or 16-bit float or bfloat16 type or 32-bit signless integer or 8-bit signless integer", ("type", "f32", "f16", "bf16", "i32", "i8"))), on={19: None})

@@ -451,7 +451,7 @@ def select(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithselect-arithselectop
     """
-    return _rt.build(_op_select, (result, condition, true_value, false_value, attributes), loc, ip)
+    return _op_select.build(loc, ip, result, condition, true_value, false_value, attributes)
 
 
 _op_sitofp = _rt.Spec(
@@ -537,7 +537,7 @@ def sitofp(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithsitofp-arithsitofpop
     """
-    return _rt.build(_op_sitofp, (out, in_, attributes), loc, ip)
+    return _op_sitofp.build(loc, ip, out, in_, attributes)
 
 
 _op_uitofp = _rt.Spec(
@@ -623,7 +623,7 @@ def uitofp(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithuitofp-arithuitofpop
     """
-    return _rt.build(_op_uitofp, (out, in_, attributes), loc, ip)
+    return _op_uitofp.build(loc, ip, out, in_, attributes)
 
 
 _op_fptosi = _rt.Spec(
@@ -709,7 +709,7 @@ def fptosi(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithfptosi-arithfptosiop
     """
-    return _rt.build(_op_fptosi, (out, in_, attributes), loc, ip)
+    return _op_fptosi.build(loc, ip, out, in_, attributes)
 
 
 _op_fptoui = _rt.Spec(
@@ -795,7 +795,7 @@ def fptoui(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithfptoui-arithfptouiop
     """
-    return _rt.build(_op_fptoui, (out, in_, attributes), loc, ip)
+    return _op_fptoui.build(loc, ip, out, in_, attributes)
 
 
 _op_extsi = _rt.Spec(
@@ -881,7 +881,7 @@ def extsi(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithextsi-arithextsiop
     """
-    return _rt.build(_op_extsi, (out, in_, attributes), loc, ip)
+    return _op_extsi.build(loc, ip, out, in_, attributes)
 
 
 _op_extui = _rt.Spec(
@@ -967,7 +967,7 @@ def extui(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithextui-arithextuiop
     """
-    return _rt.build(_op_extui, (out, in_, attributes), loc, ip)
+    return _op_extui.build(loc, ip, out, in_, attributes)
 
 
 _op_index_cast = _rt.Spec(
@@ -1053,7 +1053,7 @@ def index_cast(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithindex_cast-arithindexcastop
     """
-    return _rt.build(_op_index_cast, (out, in_, attributes), loc, ip)
+    return _op_index_cast.build(loc, ip, out, in_, attributes)
 
 
 _op_index_castui = _rt.Spec(
@@ -1139,7 +1139,7 @@ def index_castui(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithindex_castui-arithindexcastuiop
     """
-    return _rt.build(_op_index_castui, (out, in_, attributes), loc, ip)
+    return _op_index_castui.build(loc, ip, out, in_, attributes)
 
 
 _op_bitcast = _rt.Spec(
@@ -1225,7 +1225,7 @@ def bitcast(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithbitcast-arithbitcastop
     """
-    return _rt.build(_op_bitcast, (out, in_, attributes), loc, ip)
+    return _op_bitcast.build(loc, ip, out, in_, attributes)
 
 
 _op_extf = _rt.Spec(
@@ -1328,7 +1328,7 @@ def extf(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithextf-arithextfop
     """
-    return _rt.build(_op_extf, (out, in_, fastmath, attributes), loc, ip)
+    return _op_extf.build(loc, ip, out, in_, fastmath, attributes)
 
 
 _op_trunci = _rt.Spec(
@@ -1429,7 +1429,7 @@ def trunci(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithtrunci-arithtrunciop
     """
-    return _rt.build(_op_trunci, (out, in_, overflow_flags, attributes), loc, ip)
+    return _op_trunci.build(loc, ip, out, in_, overflow_flags, attributes)
 
 
 _op_truncf = _rt.Spec(
@@ -1539,7 +1539,7 @@ def truncf(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithtruncf-arithtruncfop
     """
-    return _rt.build(_op_truncf, (out, in_, roundingmode, fastmath, attributes), loc, ip)
+    return _op_truncf.build(loc, ip, out, in_, roundingmode, fastmath, attributes)
 
 
 _op_scaling_extf = _rt.Spec(
@@ -1653,7 +1653,7 @@ def scaling_extf(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithscaling_extf-arithscalingextfop
     """
-    return _rt.build(_op_scaling_extf, (out, in_, scale, fastmath, attributes), loc, ip)
+    return _op_scaling_extf.build(loc, ip, out, in_, scale, fastmath, attributes)
 
 
 _op_scaling_truncf = _rt.Spec(
@@ -1779,7 +1779,7 @@ def scaling_truncf(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithscaling_truncf-arithscalingtruncfop
     """
-    return _rt.build(_op_scaling_truncf, (out, in_, scale, roundingmode, fastmath, attributes), loc, ip)
+    return _op_scaling_truncf.build(loc, ip, out, in_, scale, roundingmode, fastmath, attributes)
 
 
 _op_addui_extended = _rt.Spec(
@@ -1898,7 +1898,7 @@ def addui_extended(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithaddui_extended-arithadduiextendedop
     """
-    return _rt.build(_op_addui_extended, (sum, overflow, lhs, rhs, attributes), loc, ip)
+    return _op_addui_extended.build(loc, ip, sum, overflow, lhs, rhs, attributes)
 
 
 _op_andi = _rt.Spec(
@@ -1993,7 +1993,7 @@ def andi(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithandi-arithandiop
     """
-    return _rt.build(_op_andi, (result, lhs, rhs, attributes), loc, ip)
+    return _op_andi.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_ceildivsi = _rt.Spec(
@@ -2088,7 +2088,7 @@ def ceildivsi(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithceildivsi-arithceildivsiop
     """
-    return _rt.build(_op_ceildivsi, (result, lhs, rhs, attributes), loc, ip)
+    return _op_ceildivsi.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_ceildivui = _rt.Spec(
@@ -2183,7 +2183,7 @@ def ceildivui(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithceildivui-arithceildivuiop
     """
-    return _rt.build(_op_ceildivui, (result, lhs, rhs, attributes), loc, ip)
+    return _op_ceildivui.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_floordivsi = _rt.Spec(
@@ -2278,7 +2278,7 @@ def floordivsi(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithfloordivsi-arithfloordivsiop
     """
-    return _rt.build(_op_floordivsi, (result, lhs, rhs, attributes), loc, ip)
+    return _op_floordivsi.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_maxsi = _rt.Spec(
@@ -2373,7 +2373,7 @@ def maxsi(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmaxsi-arithmaxsiop
     """
-    return _rt.build(_op_maxsi, (result, lhs, rhs, attributes), loc, ip)
+    return _op_maxsi.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_maxui = _rt.Spec(
@@ -2468,7 +2468,7 @@ def maxui(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmaxui-arithmaxuiop
     """
-    return _rt.build(_op_maxui, (result, lhs, rhs, attributes), loc, ip)
+    return _op_maxui.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_minsi = _rt.Spec(
@@ -2563,7 +2563,7 @@ def minsi(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithminsi-arithminsiop
     """
-    return _rt.build(_op_minsi, (result, lhs, rhs, attributes), loc, ip)
+    return _op_minsi.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_minui = _rt.Spec(
@@ -2658,7 +2658,7 @@ def minui(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithminui-arithminuiop
     """
-    return _rt.build(_op_minui, (result, lhs, rhs, attributes), loc, ip)
+    return _op_minui.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_ori = _rt.Spec(
@@ -2753,7 +2753,7 @@ def ori(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithori-arithoriop
     """
-    return _rt.build(_op_ori, (result, lhs, rhs, attributes), loc, ip)
+    return _op_ori.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_remsi = _rt.Spec(
@@ -2848,7 +2848,7 @@ def remsi(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithremsi-arithremsiop
     """
-    return _rt.build(_op_remsi, (result, lhs, rhs, attributes), loc, ip)
+    return _op_remsi.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_remui = _rt.Spec(
@@ -2943,7 +2943,7 @@ def remui(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithremui-arithremuiop
     """
-    return _rt.build(_op_remui, (result, lhs, rhs, attributes), loc, ip)
+    return _op_remui.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_xori = _rt.Spec(
@@ -3038,7 +3038,7 @@ def xori(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithxori-arithxoriop
     """
-    return _rt.build(_op_xori, (result, lhs, rhs, attributes), loc, ip)
+    return _op_xori.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_mulsi_extended = _rt.Spec(
@@ -3151,7 +3151,7 @@ def mulsi_extended(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmulsi_extended-arithmulsiextendedop
     """
-    return _rt.build(_op_mulsi_extended, (low, high, lhs, rhs, attributes), loc, ip)
+    return _op_mulsi_extended.build(loc, ip, low, high, lhs, rhs, attributes)
 
 
 _op_mului_extended = _rt.Spec(
@@ -3264,7 +3264,7 @@ def mului_extended(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmului_extended-arithmuluiextendedop
     """
-    return _rt.build(_op_mului_extended, (low, high, lhs, rhs, attributes), loc, ip)
+    return _op_mului_extended.build(loc, ip, low, high, lhs, rhs, attributes)
 
 
 _op_addf = _rt.Spec(
@@ -3376,7 +3376,7 @@ def addf(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithaddf-arithaddfop
     """
-    return _rt.build(_op_addf, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_addf.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_divf = _rt.Spec(
@@ -3483,7 +3483,7 @@ def divf(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithdivf-arithdivfop
     """
-    return _rt.build(_op_divf, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_divf.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_maximumf = _rt.Spec(
@@ -3590,7 +3590,7 @@ def maximumf(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmaximumf-arithmaximumfop
     """
-    return _rt.build(_op_maximumf, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_maximumf.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_maxnumf = _rt.Spec(
@@ -3697,7 +3697,7 @@ def maxnumf(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmaxnumf-arithmaxnumfop
     """
-    return _rt.build(_op_maxnumf, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_maxnumf.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_minimumf = _rt.Spec(
@@ -3804,7 +3804,7 @@ def minimumf(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithminimumf-arithminimumfop
     """
-    return _rt.build(_op_minimumf, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_minimumf.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_minnumf = _rt.Spec(
@@ -3911,7 +3911,7 @@ def minnumf(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithminnumf-arithminnumfop
     """
-    return _rt.build(_op_minnumf, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_minnumf.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_mulf = _rt.Spec(
@@ -4018,7 +4018,7 @@ def mulf(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmulf-arithmulfop
     """
-    return _rt.build(_op_mulf, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_mulf.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_remf = _rt.Spec(
@@ -4125,7 +4125,7 @@ def remf(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithremf-arithremfop
     """
-    return _rt.build(_op_remf, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_remf.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_subf = _rt.Spec(
@@ -4232,7 +4232,7 @@ def subf(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithsubf-arithsubfop
     """
-    return _rt.build(_op_subf, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_subf.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_divsi = _rt.Spec(
@@ -4339,7 +4339,7 @@ def divsi(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithdivsi-arithdivsiop
     """
-    return _rt.build(_op_divsi, (result, lhs, rhs, is_exact, attributes), loc, ip)
+    return _op_divsi.build(loc, ip, result, lhs, rhs, is_exact, attributes)
 
 
 _op_divui = _rt.Spec(
@@ -4446,7 +4446,7 @@ def divui(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithdivui-arithdivuiop
     """
-    return _rt.build(_op_divui, (result, lhs, rhs, is_exact, attributes), loc, ip)
+    return _op_divui.build(loc, ip, result, lhs, rhs, is_exact, attributes)
 
 
 _op_shrsi = _rt.Spec(
@@ -4553,7 +4553,7 @@ def shrsi(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithshrsi-arithshrsiop
     """
-    return _rt.build(_op_shrsi, (result, lhs, rhs, is_exact, attributes), loc, ip)
+    return _op_shrsi.build(loc, ip, result, lhs, rhs, is_exact, attributes)
 
 
 _op_shrui = _rt.Spec(
@@ -4660,7 +4660,7 @@ def shrui(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithshrui-arithshruiop
     """
-    return _rt.build(_op_shrui, (result, lhs, rhs, is_exact, attributes), loc, ip)
+    return _op_shrui.build(loc, ip, result, lhs, rhs, is_exact, attributes)
 
 
 _op_addi = _rt.Spec(
@@ -4775,7 +4775,7 @@ def addi(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithaddi-arithaddiop
     """
-    return _rt.build(_op_addi, (result, lhs, rhs, overflow_flags, attributes), loc, ip)
+    return _op_addi.build(loc, ip, result, lhs, rhs, overflow_flags, attributes)
 
 
 _op_muli = _rt.Spec(
@@ -4885,7 +4885,7 @@ def muli(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmuli-arithmuliop
     """
-    return _rt.build(_op_muli, (result, lhs, rhs, overflow_flags, attributes), loc, ip)
+    return _op_muli.build(loc, ip, result, lhs, rhs, overflow_flags, attributes)
 
 
 _op_shli = _rt.Spec(
@@ -4995,7 +4995,7 @@ def shli(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithshli-arithshliop
     """
-    return _rt.build(_op_shli, (result, lhs, rhs, overflow_flags, attributes), loc, ip)
+    return _op_shli.build(loc, ip, result, lhs, rhs, overflow_flags, attributes)
 
 
 _op_subi = _rt.Spec(
@@ -5105,7 +5105,7 @@ def subi(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithsubi-arithsubiop
     """
-    return _rt.build(_op_subi, (result, lhs, rhs, overflow_flags, attributes), loc, ip)
+    return _op_subi.build(loc, ip, result, lhs, rhs, overflow_flags, attributes)
 
 
 _op_cmpi = _rt.Spec(
@@ -5219,7 +5219,7 @@ def cmpi(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithcmpi-arithcmpiop
     """
-    return _rt.build(_op_cmpi, (result, lhs, rhs, predicate, attributes), loc, ip)
+    return _op_cmpi.build(loc, ip, result, lhs, rhs, predicate, attributes)
 
 
 _op_cmpf = _rt.Spec(
@@ -5345,7 +5345,7 @@ def cmpf(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithcmpf-arithcmpfop
     """
-    return _rt.build(_op_cmpf, (result, lhs, rhs, predicate, fastmath, attributes), loc, ip)
+    return _op_cmpf.build(loc, ip, result, lhs, rhs, predicate, fastmath, attributes)
 
 
 _op_negf = _rt.Spec(
@@ -5436,7 +5436,7 @@ def negf(
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithnegf-arithnegfop
     """
-    return _rt.build(_op_negf, (result, operand, fastmath, attributes), loc, ip)
+    return _op_negf.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _def_fastmath_attr = _rt.Definition("#arith.fastmath", "fastmath_attr", ("<", ("value", "value"), ">"), ("value", ("enum", FastMathFlags)))

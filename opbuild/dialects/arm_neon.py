@@ -174,7 +174,7 @@ def intr_smull(
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrsmull-arm_neonsmullop
     """
-    return _rt.build(_op_intr_smull, (res, a, b, attributes), loc, ip)
+    return _op_intr_smull.build(loc, ip, res, a, b, attributes)
 
 
 _op_op_2d_sdot = _rt.Spec(
@@ -292,7 +292,7 @@ def op_2d_sdot(
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neon2dsdot-arm_neonsdot2dop
     """
-    return _rt.build(_op_op_2d_sdot, (res, a, b, c, attributes), loc, ip)
+    return _op_op_2d_sdot.build(loc, ip, res, a, b, c, attributes)
 
 
 _op_intr_sdot = _rt.Spec(
@@ -410,7 +410,7 @@ def intr_sdot(
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrsdot-arm_neonsdotop
     """
-    return _rt.build(_op_intr_sdot, (res, a, b, c, attributes), loc, ip)
+    return _op_intr_sdot.build(loc, ip, res, a, b, c, attributes)
 
 
 _op_intr_bfmmla = _rt.Spec(
@@ -529,7 +529,7 @@ def intr_bfmmla(
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrbfmmla-arm_neonbfmmlaop
     """
-    return _rt.build(_op_intr_bfmmla, (res, acc, src1, src2, attributes), loc, ip)
+    return _op_intr_bfmmla.build(loc, ip, res, acc, src1, src2, attributes)
 
 
 _op_intr_smmla = _rt.Spec(
@@ -647,7 +647,7 @@ def intr_smmla(
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrsmmla-arm_neonsmmlaop
     """
-    return _rt.build(_op_intr_smmla, (res, acc, src1, src2, attributes), loc, ip)
+    return _op_intr_smmla.build(loc, ip, res, acc, src1, src2, attributes)
 
 
 _op_intr_ummla = _rt.Spec(
@@ -765,7 +765,7 @@ def intr_ummla(
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrummla-arm_neonummlaop
     """
-    return _rt.build(_op_intr_ummla, (res, acc, src1, src2, attributes), loc, ip)
+    return _op_intr_ummla.build(loc, ip, res, acc, src1, src2, attributes)
 
 
 _op_intr_usmmla = _rt.Spec(
@@ -883,4 +883,4 @@ def intr_usmmla(
 
     https://mlir.llvm.org/docs/Dialects/ArmNeon/#arm_neonintrusmmla-arm_neonusmmlaop
     """
-    return _rt.build(_op_intr_usmmla, (res, acc, src1, src2, attributes), loc, ip)
+    return _op_intr_usmmla.build(loc, ip, res, acc, src1, src2, attributes)

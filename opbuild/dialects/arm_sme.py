@@ -400,7 +400,7 @@ def intr_cntsd(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrcntsd-arm_smeintrcntsdop
     """
-    return _rt.build(_op_intr_cntsd, (res, attributes), loc, ip)
+    return _op_intr_cntsd.build(loc, ip, res, attributes)
 
 
 _op_get_tile = _rt.Spec(
@@ -471,7 +471,7 @@ def get_tile(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeget_tile-arm_smegettileop
     """
-    return _rt.build(_op_get_tile, (tile, attributes), loc, ip)
+    return _op_get_tile.build(loc, ip, tile, attributes)
 
 
 _op_zero = _rt.Spec(
@@ -542,7 +542,7 @@ def zero(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smezero-arm_smezeroop
     """
-    return _rt.build(_op_zero, (res, attributes), loc, ip)
+    return _op_zero.build(loc, ip, res, attributes)
 
 
 _op_intr_zero = _rt.Spec(
@@ -612,7 +612,7 @@ def intr_zero(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrzero-arm_smeintrzeroop
     """
-    return _rt.build(_op_intr_zero, (tile_mask, attributes), loc, ip)
+    return _op_intr_zero.build(loc, ip, tile_mask, attributes)
 
 
 _op_streaming_vl = _rt.Spec(
@@ -690,7 +690,7 @@ def streaming_vl(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smestreaming_vl-arm_smestreamingvlop
     """
-    return _rt.build(_op_streaming_vl, (result, type_size, attributes), loc, ip)
+    return _op_streaming_vl.build(loc, ip, result, type_size, attributes)
 
 
 _op_tile_load = _rt.Spec(
@@ -822,7 +822,7 @@ def tile_load(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smetile_load-arm_smetileloadop
     """
-    return _rt.build(_op_tile_load, (result, base, indices, padding, mask, layout, attributes), loc, ip)
+    return _op_tile_load.build(loc, ip, result, base, indices, padding, mask, layout, attributes)
 
 
 _op_load_tile_slice = _rt.Spec(
@@ -973,7 +973,7 @@ def load_tile_slice(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeload_tile_slice-arm_smeloadtilesliceop
     """
-    return _rt.build(_op_load_tile_slice, (result, base, mask, tile, indices, tile_slice_index, layout, attributes), loc, ip)
+    return _op_load_tile_slice.build(loc, ip, result, base, mask, tile, indices, tile_slice_index, layout, attributes)
 
 
 _op_intr_str = _rt.Spec(
@@ -1074,7 +1074,7 @@ def intr_str(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrstr-arm_smeintrstrop
     """
-    return _rt.build(_op_intr_str, (index, store_address, offset, attributes), loc, ip)
+    return _op_intr_str.build(loc, ip, index, store_address, offset, attributes)
 
 
 _op_fmopa_2way = _rt.Spec(
@@ -1208,7 +1208,7 @@ def fmopa_2way(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smefmopa_2way-arm_smefmopa2wayop
     """
-    return _rt.build(_op_fmopa_2way, (result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes), loc, ip)
+    return _op_fmopa_2way.build(loc, ip, result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes)
 
 
 _op_fmops_2way = _rt.Spec(
@@ -1342,7 +1342,7 @@ def fmops_2way(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smefmops_2way-arm_smefmops2wayop
     """
-    return _rt.build(_op_fmops_2way, (result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes), loc, ip)
+    return _op_fmops_2way.build(loc, ip, result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes)
 
 
 _op_smopa_2way = _rt.Spec(
@@ -1476,7 +1476,7 @@ def smopa_2way(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesmopa_2way-arm_smesmopa2wayop
     """
-    return _rt.build(_op_smopa_2way, (result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes), loc, ip)
+    return _op_smopa_2way.build(loc, ip, result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes)
 
 
 _op_smops_2way = _rt.Spec(
@@ -1610,7 +1610,7 @@ def smops_2way(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesmops_2way-arm_smesmops2wayop
     """
-    return _rt.build(_op_smops_2way, (result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes), loc, ip)
+    return _op_smops_2way.build(loc, ip, result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes)
 
 
 _op_umopa_2way = _rt.Spec(
@@ -1744,7 +1744,7 @@ def umopa_2way(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeumopa_2way-arm_smeumopa2wayop
     """
-    return _rt.build(_op_umopa_2way, (result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes), loc, ip)
+    return _op_umopa_2way.build(loc, ip, result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes)
 
 
 _op_umops_2way = _rt.Spec(
@@ -1878,7 +1878,7 @@ def umops_2way(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeumops_2way-arm_smeumops2wayop
     """
-    return _rt.build(_op_umops_2way, (result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes), loc, ip)
+    return _op_umops_2way.build(loc, ip, result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes)
 
 
 _op_smopa_4way = _rt.Spec(
@@ -2014,7 +2014,7 @@ def smopa_4way(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesmopa_4way-arm_smesmopa4wayop
     """
-    return _rt.build(_op_smopa_4way, (result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes), loc, ip)
+    return _op_smopa_4way.build(loc, ip, result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes)
 
 
 _op_smops_4way = _rt.Spec(
@@ -2150,7 +2150,7 @@ def smops_4way(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesmops_4way-arm_smesmops4wayop
     """
-    return _rt.build(_op_smops_4way, (result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes), loc, ip)
+    return _op_smops_4way.build(loc, ip, result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes)
 
 
 _op_sumopa_4way = _rt.Spec(
@@ -2286,7 +2286,7 @@ def sumopa_4way(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesumopa_4way-arm_smesumopa4wayop
     """
-    return _rt.build(_op_sumopa_4way, (result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes), loc, ip)
+    return _op_sumopa_4way.build(loc, ip, result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes)
 
 
 _op_sumops_4way = _rt.Spec(
@@ -2422,7 +2422,7 @@ def sumops_4way(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smesumops_4way-arm_smesumops4wayop
     """
-    return _rt.build(_op_sumops_4way, (result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes), loc, ip)
+    return _op_sumops_4way.build(loc, ip, result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes)
 
 
 _op_umopa_4way = _rt.Spec(
@@ -2558,7 +2558,7 @@ def umopa_4way(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeumopa_4way-arm_smeumopa4wayop
     """
-    return _rt.build(_op_umopa_4way, (result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes), loc, ip)
+    return _op_umopa_4way.build(loc, ip, result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes)
 
 
 _op_umops_4way = _rt.Spec(
@@ -2694,7 +2694,7 @@ def umops_4way(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeumops_4way-arm_smeumops4wayop
     """
-    return _rt.build(_op_umops_4way, (result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes), loc, ip)
+    return _op_umops_4way.build(loc, ip, result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes)
 
 
 _op_usmopa_4way = _rt.Spec(
@@ -2830,7 +2830,7 @@ def usmopa_4way(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeusmopa_4way-arm_smeusmopa4wayop
     """
-    return _rt.build(_op_usmopa_4way, (result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes), loc, ip)
+    return _op_usmopa_4way.build(loc, ip, result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes)
 
 
 _op_usmops_4way = _rt.Spec(
@@ -2966,7 +2966,7 @@ def usmops_4way(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeusmops_4way-arm_smeusmops4wayop
     """
-    return _rt.build(_op_usmops_4way, (result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes), loc, ip)
+    return _op_usmops_4way.build(loc, ip, result, lhs, rhs, lhs_mask, rhs_mask, acc, attributes)
 
 
 _op_outerproduct = _rt.Spec(
@@ -3109,7 +3109,7 @@ def outerproduct(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeouterproduct-arm_smeouterproductop
     """
-    return _rt.build(_op_outerproduct, (result, lhs, rhs, lhs_mask, rhs_mask, acc, kind, attributes), loc, ip)
+    return _op_outerproduct.build(loc, ip, result, lhs, rhs, lhs_mask, rhs_mask, acc, kind, attributes)
 
 
 _op_intr_mopa = _rt.Spec(
@@ -3239,7 +3239,7 @@ def intr_mopa(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrmopa-arm_smeintrmopaop
     """
-    return _rt.build(_op_intr_mopa, (lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes), loc, ip)
+    return _op_intr_mopa.build(loc, ip, lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes)
 
 
 _op_intr_mopa_wide = _rt.Spec(
@@ -3369,7 +3369,7 @@ def intr_mopa_wide(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrmopawide-arm_smeintrmopawideop
     """
-    return _rt.build(_op_intr_mopa_wide, (lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes), loc, ip)
+    return _op_intr_mopa_wide.build(loc, ip, lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes)
 
 
 _op_intr_mops = _rt.Spec(
@@ -3499,7 +3499,7 @@ def intr_mops(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrmops-arm_smeintrmopsop
     """
-    return _rt.build(_op_intr_mops, (lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes), loc, ip)
+    return _op_intr_mops.build(loc, ip, lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes)
 
 
 _op_intr_mops_wide = _rt.Spec(
@@ -3629,7 +3629,7 @@ def intr_mops_wide(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrmopswide-arm_smeintrmopswideop
     """
-    return _rt.build(_op_intr_mops_wide, (lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes), loc, ip)
+    return _op_intr_mops_wide.build(loc, ip, lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes)
 
 
 _op_intr_smopa_wide = _rt.Spec(
@@ -3759,7 +3759,7 @@ def intr_smopa_wide(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrsmopawide-arm_smeintrsmopawideop
     """
-    return _rt.build(_op_intr_smopa_wide, (lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes), loc, ip)
+    return _op_intr_smopa_wide.build(loc, ip, lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes)
 
 
 _op_intr_smopa_za32 = _rt.Spec(
@@ -3889,7 +3889,7 @@ def intr_smopa_za32(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrsmopaza32-arm_smeintrsmopaza32op
     """
-    return _rt.build(_op_intr_smopa_za32, (lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes), loc, ip)
+    return _op_intr_smopa_za32.build(loc, ip, lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes)
 
 
 _op_intr_smops_wide = _rt.Spec(
@@ -4019,7 +4019,7 @@ def intr_smops_wide(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrsmopswide-arm_smeintrsmopswideop
     """
-    return _rt.build(_op_intr_smops_wide, (lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes), loc, ip)
+    return _op_intr_smops_wide.build(loc, ip, lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes)
 
 
 _op_intr_smops_za32 = _rt.Spec(
@@ -4149,7 +4149,7 @@ def intr_smops_za32(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrsmopsza32-arm_smeintrsmopsza32op
     """
-    return _rt.build(_op_intr_smops_za32, (lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes), loc, ip)
+    return _op_intr_smops_za32.build(loc, ip, lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes)
 
 
 _op_intr_sumopa_wide = _rt.Spec(
@@ -4279,7 +4279,7 @@ def intr_sumopa_wide(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrsumopawide-arm_smeintrsumopawideop
     """
-    return _rt.build(_op_intr_sumopa_wide, (lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes), loc, ip)
+    return _op_intr_sumopa_wide.build(loc, ip, lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes)
 
 
 _op_intr_sumops_wide = _rt.Spec(
@@ -4409,7 +4409,7 @@ def intr_sumops_wide(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrsumopswide-arm_smeintrsumopswideop
     """
-    return _rt.build(_op_intr_sumops_wide, (lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes), loc, ip)
+    return _op_intr_sumops_wide.build(loc, ip, lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes)
 
 
 _op_intr_umopa_wide = _rt.Spec(
@@ -4539,7 +4539,7 @@ def intr_umopa_wide(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrumopawide-arm_smeintrumopawideop
     """
-    return _rt.build(_op_intr_umopa_wide, (lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes), loc, ip)
+    return _op_intr_umopa_wide.build(loc, ip, lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes)
 
 
 _op_intr_umopa_za32 = _rt.Spec(
@@ -4669,7 +4669,7 @@ def intr_umopa_za32(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrumopaza32-arm_smeintrumopaza32op
     """
-    return _rt.build(_op_intr_umopa_za32, (lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes), loc, ip)
+    return _op_intr_umopa_za32.build(loc, ip, lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes)
 
 
 _op_intr_umops_wide = _rt.Spec(
@@ -4799,7 +4799,7 @@ def intr_umops_wide(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrumopswide-arm_smeintrumopswideop
     """
-    return _rt.build(_op_intr_umops_wide, (lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes), loc, ip)
+    return _op_intr_umops_wide.build(loc, ip, lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes)
 
 
 _op_intr_umops_za32 = _rt.Spec(
@@ -4929,7 +4929,7 @@ def intr_umops_za32(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrumopsza32-arm_smeintrumopsza32op
     """
-    return _rt.build(_op_intr_umops_za32, (lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes), loc, ip)
+    return _op_intr_umops_za32.build(loc, ip, lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes)
 
 
 _op_intr_usmopa_wide = _rt.Spec(
@@ -5059,7 +5059,7 @@ def intr_usmopa_wide(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrusmopawide-arm_smeintrusmopawideop
     """
-    return _rt.build(_op_intr_usmopa_wide, (lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes), loc, ip)
+    return _op_intr_usmopa_wide.build(loc, ip, lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes)
 
 
 _op_intr_usmops_wide = _rt.Spec(
@@ -5189,7 +5189,7 @@ def intr_usmops_wide(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrusmopswide-arm_smeintrusmopswideop
     """
-    return _rt.build(_op_intr_usmops_wide, (lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes), loc, ip)
+    return _op_intr_usmops_wide.build(loc, ip, lhs_predicate, rhs_predicate, lhs_vector, rhs_vector, tile_id, attributes)
 
 
 _op_intr_ld1b_horiz = _rt.Spec(
@@ -5304,7 +5304,7 @@ def intr_ld1b_horiz(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrld1bhoriz-arm_smeintrld1bhorizop
     """
-    return _rt.build(_op_intr_ld1b_horiz, (predicate, load_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_ld1b_horiz.build(loc, ip, predicate, load_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_ld1b_vert = _rt.Spec(
@@ -5419,7 +5419,7 @@ def intr_ld1b_vert(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrld1bvert-arm_smeintrld1bvertop
     """
-    return _rt.build(_op_intr_ld1b_vert, (predicate, load_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_ld1b_vert.build(loc, ip, predicate, load_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_ld1d_horiz = _rt.Spec(
@@ -5534,7 +5534,7 @@ def intr_ld1d_horiz(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrld1dhoriz-arm_smeintrld1dhorizop
     """
-    return _rt.build(_op_intr_ld1d_horiz, (predicate, load_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_ld1d_horiz.build(loc, ip, predicate, load_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_ld1d_vert = _rt.Spec(
@@ -5649,7 +5649,7 @@ def intr_ld1d_vert(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrld1dvert-arm_smeintrld1dvertop
     """
-    return _rt.build(_op_intr_ld1d_vert, (predicate, load_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_ld1d_vert.build(loc, ip, predicate, load_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_ld1h_horiz = _rt.Spec(
@@ -5764,7 +5764,7 @@ def intr_ld1h_horiz(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrld1hhoriz-arm_smeintrld1hhorizop
     """
-    return _rt.build(_op_intr_ld1h_horiz, (predicate, load_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_ld1h_horiz.build(loc, ip, predicate, load_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_ld1h_vert = _rt.Spec(
@@ -5879,7 +5879,7 @@ def intr_ld1h_vert(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrld1hvert-arm_smeintrld1hvertop
     """
-    return _rt.build(_op_intr_ld1h_vert, (predicate, load_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_ld1h_vert.build(loc, ip, predicate, load_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_ld1q_horiz = _rt.Spec(
@@ -5994,7 +5994,7 @@ def intr_ld1q_horiz(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrld1qhoriz-arm_smeintrld1qhorizop
     """
-    return _rt.build(_op_intr_ld1q_horiz, (predicate, load_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_ld1q_horiz.build(loc, ip, predicate, load_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_ld1q_vert = _rt.Spec(
@@ -6109,7 +6109,7 @@ def intr_ld1q_vert(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrld1qvert-arm_smeintrld1qvertop
     """
-    return _rt.build(_op_intr_ld1q_vert, (predicate, load_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_ld1q_vert.build(loc, ip, predicate, load_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_ld1w_horiz = _rt.Spec(
@@ -6224,7 +6224,7 @@ def intr_ld1w_horiz(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrld1whoriz-arm_smeintrld1whorizop
     """
-    return _rt.build(_op_intr_ld1w_horiz, (predicate, load_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_ld1w_horiz.build(loc, ip, predicate, load_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_ld1w_vert = _rt.Spec(
@@ -6339,7 +6339,7 @@ def intr_ld1w_vert(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrld1wvert-arm_smeintrld1wvertop
     """
-    return _rt.build(_op_intr_ld1w_vert, (predicate, load_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_ld1w_vert.build(loc, ip, predicate, load_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_st1b_horiz = _rt.Spec(
@@ -6455,7 +6455,7 @@ def intr_st1b_horiz(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrst1bhoriz-arm_smeintrst1bhorizop
     """
-    return _rt.build(_op_intr_st1b_horiz, (predicate, store_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_st1b_horiz.build(loc, ip, predicate, store_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_st1b_vert = _rt.Spec(
@@ -6571,7 +6571,7 @@ def intr_st1b_vert(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrst1bvert-arm_smeintrst1bvertop
     """
-    return _rt.build(_op_intr_st1b_vert, (predicate, store_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_st1b_vert.build(loc, ip, predicate, store_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_st1d_horiz = _rt.Spec(
@@ -6687,7 +6687,7 @@ def intr_st1d_horiz(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrst1dhoriz-arm_smeintrst1dhorizop
     """
-    return _rt.build(_op_intr_st1d_horiz, (predicate, store_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_st1d_horiz.build(loc, ip, predicate, store_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_st1d_vert = _rt.Spec(
@@ -6803,7 +6803,7 @@ def intr_st1d_vert(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrst1dvert-arm_smeintrst1dvertop
     """
-    return _rt.build(_op_intr_st1d_vert, (predicate, store_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_st1d_vert.build(loc, ip, predicate, store_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_st1h_horiz = _rt.Spec(
@@ -6919,7 +6919,7 @@ def intr_st1h_horiz(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrst1hhoriz-arm_smeintrst1hhorizop
     """
-    return _rt.build(_op_intr_st1h_horiz, (predicate, store_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_st1h_horiz.build(loc, ip, predicate, store_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_st1h_vert = _rt.Spec(
@@ -7035,7 +7035,7 @@ def intr_st1h_vert(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrst1hvert-arm_smeintrst1hvertop
     """
-    return _rt.build(_op_intr_st1h_vert, (predicate, store_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_st1h_vert.build(loc, ip, predicate, store_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_st1q_horiz = _rt.Spec(
@@ -7151,7 +7151,7 @@ def intr_st1q_horiz(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrst1qhoriz-arm_smeintrst1qhorizop
     """
-    return _rt.build(_op_intr_st1q_horiz, (predicate, store_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_st1q_horiz.build(loc, ip, predicate, store_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_st1q_vert = _rt.Spec(
@@ -7267,7 +7267,7 @@ def intr_st1q_vert(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrst1qvert-arm_smeintrst1qvertop
     """
-    return _rt.build(_op_intr_st1q_vert, (predicate, store_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_st1q_vert.build(loc, ip, predicate, store_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_st1w_horiz = _rt.Spec(
@@ -7383,7 +7383,7 @@ def intr_st1w_horiz(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrst1whoriz-arm_smeintrst1whorizop
     """
-    return _rt.build(_op_intr_st1w_horiz, (predicate, store_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_st1w_horiz.build(loc, ip, predicate, store_address, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_st1w_vert = _rt.Spec(
@@ -7499,7 +7499,7 @@ def intr_st1w_vert(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrst1wvert-arm_smeintrst1wvertop
     """
-    return _rt.build(_op_intr_st1w_vert, (predicate, store_address, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_st1w_vert.build(loc, ip, predicate, store_address, tile_slice_index, tile_id, attributes)
 
 
 _op_copy_tile = _rt.Spec(
@@ -7578,7 +7578,7 @@ def copy_tile(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smecopy_tile-arm_smecopytileop
     """
-    return _rt.build(_op_copy_tile, (result, tile, attributes), loc, ip)
+    return _op_copy_tile.build(loc, ip, result, tile, attributes)
 
 
 _op_extract_tile_slice = _rt.Spec(
@@ -7684,7 +7684,7 @@ def extract_tile_slice(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeextract_tile_slice-arm_smeextracttilesliceop
     """
-    return _rt.build(_op_extract_tile_slice, (result, tile, tile_slice_index, layout, attributes), loc, ip)
+    return _op_extract_tile_slice.build(loc, ip, result, tile, tile_slice_index, layout, attributes)
 
 
 _op_store_tile_slice = _rt.Spec(
@@ -7827,7 +7827,7 @@ def store_tile_slice(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smestore_tile_slice-arm_smestoretilesliceop
     """
-    return _rt.build(_op_store_tile_slice, (tile, tile_slice_index, mask, base, indices, layout, attributes), loc, ip)
+    return _op_store_tile_slice.build(loc, ip, tile, tile_slice_index, mask, base, indices, layout, attributes)
 
 
 _op_intr_write_horiz = _rt.Spec(
@@ -7942,7 +7942,7 @@ def intr_write_horiz(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrwritehoriz-arm_smeintrwritehorizop
     """
-    return _rt.build(_op_intr_write_horiz, (tile_slice_index, predicate, vector, tile_id, attributes), loc, ip)
+    return _op_intr_write_horiz.build(loc, ip, tile_slice_index, predicate, vector, tile_id, attributes)
 
 
 _op_intr_write_vert = _rt.Spec(
@@ -8057,7 +8057,7 @@ def intr_write_vert(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrwritevert-arm_smeintrwritevertop
     """
-    return _rt.build(_op_intr_write_vert, (tile_slice_index, predicate, vector, tile_id, attributes), loc, ip)
+    return _op_intr_write_vert.build(loc, ip, tile_slice_index, predicate, vector, tile_id, attributes)
 
 
 _op_tile_store = _rt.Spec(
@@ -8182,7 +8182,7 @@ def tile_store(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smetile_store-arm_smetilestoreop
     """
-    return _rt.build(_op_tile_store, (value_to_store, base, indices, mask, layout, attributes), loc, ip)
+    return _op_tile_store.build(loc, ip, value_to_store, base, indices, mask, layout, attributes)
 
 
 _op_intr_read_horiz = _rt.Spec(
@@ -8313,7 +8313,7 @@ def intr_read_horiz(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrreadhoriz-arm_smeintrreadhorizop
     """
-    return _rt.build(_op_intr_read_horiz, (res, vector, predicate, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_read_horiz.build(loc, ip, res, vector, predicate, tile_slice_index, tile_id, attributes)
 
 
 _op_intr_read_vert = _rt.Spec(
@@ -8444,7 +8444,7 @@ def intr_read_vert(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeintrreadvert-arm_smeintrreadvertop
     """
-    return _rt.build(_op_intr_read_vert, (res, vector, predicate, tile_slice_index, tile_id, attributes), loc, ip)
+    return _op_intr_read_vert.build(loc, ip, res, vector, predicate, tile_slice_index, tile_id, attributes)
 
 
 _op_insert_tile_slice = _rt.Spec(
@@ -8566,7 +8566,7 @@ def insert_tile_slice(
 
     https://mlir.llvm.org/docs/Dialects/ArmSME/#arm_smeinsert_tile_slice-arm_smeinserttilesliceop
     """
-    return _rt.build(_op_insert_tile_slice, (result, vector, tile, tile_slice_index, layout, attributes), loc, ip)
+    return _op_insert_tile_slice.build(loc, ip, result, vector, tile, tile_slice_index, layout, attributes)
 
 
 _def_kind_attr = _rt.Definition("#arm_sme.kind", "kind_attr", ("<", ("value", "value"), ">"), ("value", ("enum", CombiningKind)))

@@ -346,7 +346,7 @@ def intr_bfmmla(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrbfmmla-arm_svebfmmlaop
     """
-    return _rt.build(_op_intr_bfmmla, (res, acc, src1, src2, attributes), loc, ip)
+    return _op_intr_bfmmla.build(loc, ip, res, acc, src1, src2, attributes)
 
 
 _op_sdot = _rt.Spec(
@@ -468,7 +468,7 @@ def sdot(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svesdot-arm_svesdotop
     """
-    return _rt.build(_op_sdot, (dst, acc, src1, src2, attributes), loc, ip)
+    return _op_sdot.build(loc, ip, dst, acc, src1, src2, attributes)
 
 
 _op_udot = _rt.Spec(
@@ -590,7 +590,7 @@ def udot(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveudot-arm_sveudotop
     """
-    return _rt.build(_op_udot, (dst, acc, src1, src2, attributes), loc, ip)
+    return _op_udot.build(loc, ip, dst, acc, src1, src2, attributes)
 
 
 _op_smmla = _rt.Spec(
@@ -708,7 +708,7 @@ def smmla(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svesmmla-arm_svesmmlaop
     """
-    return _rt.build(_op_smmla, (dst, acc, src1, src2, attributes), loc, ip)
+    return _op_smmla.build(loc, ip, dst, acc, src1, src2, attributes)
 
 
 _op_ummla = _rt.Spec(
@@ -826,7 +826,7 @@ def ummla(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveummla-arm_sveummlaop
     """
-    return _rt.build(_op_ummla, (dst, acc, src1, src2, attributes), loc, ip)
+    return _op_ummla.build(loc, ip, dst, acc, src1, src2, attributes)
 
 
 _op_usmmla = _rt.Spec(
@@ -945,7 +945,7 @@ def usmmla(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveusmmla-arm_sveusmmlaop
     """
-    return _rt.build(_op_usmmla, (dst, acc, src1, src2, attributes), loc, ip)
+    return _op_usmmla.build(loc, ip, dst, acc, src1, src2, attributes)
 
 
 _op_intr_whilelt = _rt.Spec(
@@ -1046,7 +1046,7 @@ def intr_whilelt(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrwhilelt-arm_svewhileltintrop
     """
-    return _rt.build(_op_intr_whilelt, (res, base, n, attributes), loc, ip)
+    return _op_intr_whilelt.build(loc, ip, res, base, n, attributes)
 
 
 _op_intr_convert_to_svbool = _rt.Spec(
@@ -1132,7 +1132,7 @@ def intr_convert_to_svbool(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrconverttosvbool-arm_sveconverttosvboolintrop
     """
-    return _rt.build(_op_intr_convert_to_svbool, (res, mask, attributes), loc, ip)
+    return _op_intr_convert_to_svbool.build(loc, ip, res, mask, attributes)
 
 
 _op_masked_addi = _rt.Spec(
@@ -1253,7 +1253,7 @@ def masked_addi(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedaddi-arm_svescalablemaskedaddiop
     """
-    return _rt.build(_op_masked_addi, (res, mask, src1, src2, attributes), loc, ip)
+    return _op_masked_addi.build(loc, ip, res, mask, src1, src2, attributes)
 
 
 _op_masked_divi_signed = _rt.Spec(
@@ -1374,7 +1374,7 @@ def masked_divi_signed(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskeddivi_signed-arm_svescalablemaskedsdiviop
     """
-    return _rt.build(_op_masked_divi_signed, (res, mask, src1, src2, attributes), loc, ip)
+    return _op_masked_divi_signed.build(loc, ip, res, mask, src1, src2, attributes)
 
 
 _op_masked_divi_unsigned = _rt.Spec(
@@ -1495,7 +1495,7 @@ def masked_divi_unsigned(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskeddivi_unsigned-arm_svescalablemaskedudiviop
     """
-    return _rt.build(_op_masked_divi_unsigned, (res, mask, src1, src2, attributes), loc, ip)
+    return _op_masked_divi_unsigned.build(loc, ip, res, mask, src1, src2, attributes)
 
 
 _op_masked_muli = _rt.Spec(
@@ -1616,7 +1616,7 @@ def masked_muli(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedmuli-arm_svescalablemaskedmuliop
     """
-    return _rt.build(_op_masked_muli, (res, mask, src1, src2, attributes), loc, ip)
+    return _op_masked_muli.build(loc, ip, res, mask, src1, src2, attributes)
 
 
 _op_masked_subi = _rt.Spec(
@@ -1737,7 +1737,7 @@ def masked_subi(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedsubi-arm_svescalablemaskedsubiop
     """
-    return _rt.build(_op_masked_subi, (res, mask, src1, src2, attributes), loc, ip)
+    return _op_masked_subi.build(loc, ip, res, mask, src1, src2, attributes)
 
 
 _op_masked_addf = _rt.Spec(
@@ -1855,7 +1855,7 @@ def masked_addf(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedaddf-arm_svescalablemaskedaddfop
     """
-    return _rt.build(_op_masked_addf, (res, mask, src1, src2, attributes), loc, ip)
+    return _op_masked_addf.build(loc, ip, res, mask, src1, src2, attributes)
 
 
 _op_masked_divf = _rt.Spec(
@@ -1973,7 +1973,7 @@ def masked_divf(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskeddivf-arm_svescalablemaskeddivfop
     """
-    return _rt.build(_op_masked_divf, (res, mask, src1, src2, attributes), loc, ip)
+    return _op_masked_divf.build(loc, ip, res, mask, src1, src2, attributes)
 
 
 _op_masked_mulf = _rt.Spec(
@@ -2091,7 +2091,7 @@ def masked_mulf(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedmulf-arm_svescalablemaskedmulfop
     """
-    return _rt.build(_op_masked_mulf, (res, mask, src1, src2, attributes), loc, ip)
+    return _op_masked_mulf.build(loc, ip, res, mask, src1, src2, attributes)
 
 
 _op_masked_subf = _rt.Spec(
@@ -2209,7 +2209,7 @@ def masked_subf(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svemaskedsubf-arm_svescalablemaskedsubfop
     """
-    return _rt.build(_op_masked_subf, (res, mask, src1, src2, attributes), loc, ip)
+    return _op_masked_subf.build(loc, ip, res, mask, src1, src2, attributes)
 
 
 _op_intr_add = _rt.Spec(
@@ -2324,7 +2324,7 @@ def intr_add(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintradd-arm_svescalablemaskedaddiintrop
     """
-    return _rt.build(_op_intr_add, (res, operand_0, operand_1, operand_2, attributes), loc, ip)
+    return _op_intr_add.build(loc, ip, res, operand_0, operand_1, operand_2, attributes)
 
 
 _op_intr_fadd = _rt.Spec(
@@ -2439,7 +2439,7 @@ def intr_fadd(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrfadd-arm_svescalablemaskedaddfintrop
     """
-    return _rt.build(_op_intr_fadd, (res, operand_0, operand_1, operand_2, attributes), loc, ip)
+    return _op_intr_fadd.build(loc, ip, res, operand_0, operand_1, operand_2, attributes)
 
 
 _op_intr_fdiv = _rt.Spec(
@@ -2554,7 +2554,7 @@ def intr_fdiv(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrfdiv-arm_svescalablemaskeddivfintrop
     """
-    return _rt.build(_op_intr_fdiv, (res, operand_0, operand_1, operand_2, attributes), loc, ip)
+    return _op_intr_fdiv.build(loc, ip, res, operand_0, operand_1, operand_2, attributes)
 
 
 _op_intr_fmul = _rt.Spec(
@@ -2669,7 +2669,7 @@ def intr_fmul(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrfmul-arm_svescalablemaskedmulfintrop
     """
-    return _rt.build(_op_intr_fmul, (res, operand_0, operand_1, operand_2, attributes), loc, ip)
+    return _op_intr_fmul.build(loc, ip, res, operand_0, operand_1, operand_2, attributes)
 
 
 _op_intr_fsub = _rt.Spec(
@@ -2784,7 +2784,7 @@ def intr_fsub(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrfsub-arm_svescalablemaskedsubfintrop
     """
-    return _rt.build(_op_intr_fsub, (res, operand_0, operand_1, operand_2, attributes), loc, ip)
+    return _op_intr_fsub.build(loc, ip, res, operand_0, operand_1, operand_2, attributes)
 
 
 _op_intr_mul = _rt.Spec(
@@ -2899,7 +2899,7 @@ def intr_mul(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrmul-arm_svescalablemaskedmuliintrop
     """
-    return _rt.build(_op_intr_mul, (res, operand_0, operand_1, operand_2, attributes), loc, ip)
+    return _op_intr_mul.build(loc, ip, res, operand_0, operand_1, operand_2, attributes)
 
 
 _op_intr_sdiv = _rt.Spec(
@@ -3014,7 +3014,7 @@ def intr_sdiv(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrsdiv-arm_svescalablemaskedsdiviintrop
     """
-    return _rt.build(_op_intr_sdiv, (res, operand_0, operand_1, operand_2, attributes), loc, ip)
+    return _op_intr_sdiv.build(loc, ip, res, operand_0, operand_1, operand_2, attributes)
 
 
 _op_intr_sdot = _rt.Spec(
@@ -3129,7 +3129,7 @@ def intr_sdot(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrsdot-arm_svesdotintrop
     """
-    return _rt.build(_op_intr_sdot, (res, operand_0, operand_1, operand_2, attributes), loc, ip)
+    return _op_intr_sdot.build(loc, ip, res, operand_0, operand_1, operand_2, attributes)
 
 
 _op_intr_smmla = _rt.Spec(
@@ -3244,7 +3244,7 @@ def intr_smmla(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrsmmla-arm_svesmmlaintrop
     """
-    return _rt.build(_op_intr_smmla, (res, operand_0, operand_1, operand_2, attributes), loc, ip)
+    return _op_intr_smmla.build(loc, ip, res, operand_0, operand_1, operand_2, attributes)
 
 
 _op_intr_sub = _rt.Spec(
@@ -3359,7 +3359,7 @@ def intr_sub(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrsub-arm_svescalablemaskedsubiintrop
     """
-    return _rt.build(_op_intr_sub, (res, operand_0, operand_1, operand_2, attributes), loc, ip)
+    return _op_intr_sub.build(loc, ip, res, operand_0, operand_1, operand_2, attributes)
 
 
 _op_intr_udiv = _rt.Spec(
@@ -3474,7 +3474,7 @@ def intr_udiv(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrudiv-arm_svescalablemaskedudiviintrop
     """
-    return _rt.build(_op_intr_udiv, (res, operand_0, operand_1, operand_2, attributes), loc, ip)
+    return _op_intr_udiv.build(loc, ip, res, operand_0, operand_1, operand_2, attributes)
 
 
 _op_intr_udot = _rt.Spec(
@@ -3589,7 +3589,7 @@ def intr_udot(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrudot-arm_sveudotintrop
     """
-    return _rt.build(_op_intr_udot, (res, operand_0, operand_1, operand_2, attributes), loc, ip)
+    return _op_intr_udot.build(loc, ip, res, operand_0, operand_1, operand_2, attributes)
 
 
 _op_intr_ummla = _rt.Spec(
@@ -3704,7 +3704,7 @@ def intr_ummla(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrummla-arm_sveummlaintrop
     """
-    return _rt.build(_op_intr_ummla, (res, operand_0, operand_1, operand_2, attributes), loc, ip)
+    return _op_intr_ummla.build(loc, ip, res, operand_0, operand_1, operand_2, attributes)
 
 
 _op_intr_usmmla = _rt.Spec(
@@ -3820,7 +3820,7 @@ def intr_usmmla(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrusmmla-arm_sveusmmlaintrop
     """
-    return _rt.build(_op_intr_usmmla, (res, operand_0, operand_1, operand_2, attributes), loc, ip)
+    return _op_intr_usmmla.build(loc, ip, res, operand_0, operand_1, operand_2, attributes)
 
 
 _op_intr_psel = _rt.Spec(
@@ -3936,7 +3936,7 @@ def intr_psel(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrpsel-arm_svepselintrop
     """
-    return _rt.build(_op_intr_psel, (res, p1, p2, index, attributes), loc, ip)
+    return _op_intr_psel.build(loc, ip, res, p1, p2, index, attributes)
 
 
 _op_psel = _rt.Spec(
@@ -4049,7 +4049,7 @@ def psel(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svepsel-arm_svepselop
     """
-    return _rt.build(_op_psel, (result, p1, p2, index, attributes), loc, ip)
+    return _op_psel.build(loc, ip, result, p1, p2, index, attributes)
 
 
 _op_convert_from_svbool = _rt.Spec(
@@ -4131,7 +4131,7 @@ def convert_from_svbool(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveconvert_from_svbool-arm_sveconvertfromsvboolop
     """
-    return _rt.build(_op_convert_from_svbool, (result, source, attributes), loc, ip)
+    return _op_convert_from_svbool.build(loc, ip, result, source, attributes)
 
 
 _op_convert_to_svbool = _rt.Spec(
@@ -4213,7 +4213,7 @@ def convert_to_svbool(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveconvert_to_svbool-arm_sveconverttosvboolop
     """
-    return _rt.build(_op_convert_to_svbool, (result, source, attributes), loc, ip)
+    return _op_convert_to_svbool.build(loc, ip, result, source, attributes)
 
 
 _op_zip_x2 = _rt.Spec(
@@ -4332,7 +4332,7 @@ def zip_x2(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svezipx2-arm_svezipx2op
     """
-    return _rt.build(_op_zip_x2, (result_v1, result_v2, source_v1, source_v2, attributes), loc, ip)
+    return _op_zip_x2.build(loc, ip, result_v1, result_v2, source_v1, source_v2, attributes)
 
 
 _op_zip_x4 = _rt.Spec(
@@ -4513,7 +4513,7 @@ def zip_x4(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svezipx4-arm_svezipx4op
     """
-    return _rt.build(_op_zip_x4, (result_v1, result_v2, result_v3, result_v4, source_v1, source_v2, source_v3, source_v4, attributes), loc, ip)
+    return _op_zip_x4.build(loc, ip, result_v1, result_v2, result_v3, result_v4, source_v1, source_v2, source_v3, source_v4, attributes)
 
 
 _op_dupq_lane = _rt.Spec(
@@ -4616,7 +4616,7 @@ def dupq_lane(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_svedupq_lane-arm_svedupqlaneop
     """
-    return _rt.build(_op_dupq_lane, (dst, src, lane, attributes), loc, ip)
+    return _op_dupq_lane.build(loc, ip, dst, src, lane, attributes)
 
 
 _op_intr_convert_from_svbool = _rt.Spec(
@@ -4702,7 +4702,7 @@ def intr_convert_from_svbool(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrconvertfromsvbool-arm_sveconvertfromsvboolintrop
     """
-    return _rt.build(_op_intr_convert_from_svbool, (res, svbool, attributes), loc, ip)
+    return _op_intr_convert_from_svbool.build(loc, ip, res, svbool, attributes)
 
 
 _op_intr_dupq_lane = _rt.Spec(
@@ -4803,7 +4803,7 @@ def intr_dupq_lane(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrdupq_lane-arm_svedupqlaneintrop
     """
-    return _rt.build(_op_intr_dupq_lane, (res, v, lane, attributes), loc, ip)
+    return _op_intr_dupq_lane.build(loc, ip, res, v, lane, attributes)
 
 
 _op_intr_zip_x2 = _rt.Spec(
@@ -4903,7 +4903,7 @@ def intr_zip_x2(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrzipx2-arm_svezipx2introp
     """
-    return _rt.build(_op_intr_zip_x2, (res, v1, v2, attributes), loc, ip)
+    return _op_intr_zip_x2.build(loc, ip, res, v1, v2, attributes)
 
 
 _op_intr_zip_x4 = _rt.Spec(
@@ -5033,4 +5033,4 @@ def intr_zip_x4(
 
     https://mlir.llvm.org/docs/Dialects/ArmSVE/#arm_sveintrzipx4-arm_svezipx4introp
     """
-    return _rt.build(_op_intr_zip_x4, (res, v1, v2, v3, v4, attributes), loc, ip)
+    return _op_intr_zip_x4.build(loc, ip, res, v1, v2, v3, v4, attributes)

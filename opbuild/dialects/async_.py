@@ -224,7 +224,7 @@ def runtime_create(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimecreate-asyncruntimecreateop
     """
-    return _rt.build(_op_runtime_create, (result, attributes), loc, ip)
+    return _op_runtime_create.build(loc, ip, result, attributes)
 
 
 _op_runtime_num_worker_threads = _rt.Spec(
@@ -284,7 +284,7 @@ def runtime_num_worker_threads(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimenum_worker_threads-asyncruntimenumworkerthreadsop
     """
-    return _rt.build(_op_runtime_num_worker_threads, (result, attributes), loc, ip)
+    return _op_runtime_num_worker_threads.build(loc, ip, result, attributes)
 
 
 _op_coro_id = _rt.Spec(
@@ -349,7 +349,7 @@ def coro_id(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asynccoroid-asynccoroidop
     """
-    return _rt.build(_op_coro_id, (id, attributes), loc, ip)
+    return _op_coro_id.build(loc, ip, id, attributes)
 
 
 _op_execute = _rt.Spec(
@@ -482,7 +482,7 @@ def execute(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncexecute-asyncexecuteop
     """
-    return _rt.build(_op_execute, (token, body_results, dependencies, body_operands, attributes), loc, ip, (body_region,))
+    return _op_execute.build(loc, ip, token, body_results, dependencies, body_operands, attributes, body_region)
 
 
 _op_coro_end = _rt.Spec(
@@ -552,7 +552,7 @@ def coro_end(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asynccoroend-asynccoroendop
     """
-    return _rt.build(_op_coro_end, (handle, attributes), loc, ip)
+    return _op_coro_end.build(loc, ip, handle, attributes)
 
 
 _op_runtime_resume = _rt.Spec(
@@ -622,7 +622,7 @@ def runtime_resume(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimeresume-asyncruntimeresumeop
     """
-    return _rt.build(_op_runtime_resume, (handle, attributes), loc, ip)
+    return _op_runtime_resume.build(loc, ip, handle, attributes)
 
 
 _op_coro_save = _rt.Spec(
@@ -705,7 +705,7 @@ def coro_save(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asynccorosave-asynccorosaveop
     """
-    return _rt.build(_op_coro_save, (state, handle, attributes), loc, ip)
+    return _op_coro_save.build(loc, ip, state, handle, attributes)
 
 
 _op_coro_begin = _rt.Spec(
@@ -788,7 +788,7 @@ def coro_begin(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asynccorobegin-asynccorobeginop
     """
-    return _rt.build(_op_coro_begin, (handle, id, attributes), loc, ip)
+    return _op_coro_begin.build(loc, ip, handle, id, attributes)
 
 
 _op_coro_free = _rt.Spec(
@@ -873,7 +873,7 @@ def coro_free(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asynccorofree-asynccorofreeop
     """
-    return _rt.build(_op_coro_free, (id, handle, attributes), loc, ip)
+    return _op_coro_free.build(loc, ip, id, handle, attributes)
 
 
 _op_runtime_is_error = _rt.Spec(
@@ -956,7 +956,7 @@ def runtime_is_error(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimeis_error-asyncruntimeiserrorop
     """
-    return _rt.build(_op_runtime_is_error, (is_error, operand, attributes), loc, ip)
+    return _op_runtime_is_error.build(loc, ip, is_error, operand, attributes)
 
 
 _op_await_ = _rt.Spec(
@@ -1039,7 +1039,7 @@ def await_(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncawait-asyncawaitop
     """
-    return _rt.build(_op_await_, (result, operand, attributes), loc, ip)
+    return _op_await_.build(loc, ip, result, operand, attributes)
 
 
 _op_await_all = _rt.Spec(
@@ -1109,7 +1109,7 @@ def await_all(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncawait_all-asyncawaitallop
     """
-    return _rt.build(_op_await_all, (operand, attributes), loc, ip)
+    return _op_await_all.build(loc, ip, operand, attributes)
 
 
 _op_runtime_set_available = _rt.Spec(
@@ -1179,7 +1179,7 @@ def runtime_set_available(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimeset_available-asyncruntimesetavailableop
     """
-    return _rt.build(_op_runtime_set_available, (operand, attributes), loc, ip)
+    return _op_runtime_set_available.build(loc, ip, operand, attributes)
 
 
 _op_runtime_set_error = _rt.Spec(
@@ -1249,7 +1249,7 @@ def runtime_set_error(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimeset_error-asyncruntimeseterrorop
     """
-    return _rt.build(_op_runtime_set_error, (operand, attributes), loc, ip)
+    return _op_runtime_set_error.build(loc, ip, operand, attributes)
 
 
 _op_runtime_await = _rt.Spec(
@@ -1319,7 +1319,7 @@ def runtime_await(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimeawait-asyncruntimeawaitop
     """
-    return _rt.build(_op_runtime_await, (operand, attributes), loc, ip)
+    return _op_runtime_await.build(loc, ip, operand, attributes)
 
 
 _op_runtime_add_ref = _rt.Spec(
@@ -1404,7 +1404,7 @@ def runtime_add_ref(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimeadd_ref-asyncruntimeaddrefop
     """
-    return _rt.build(_op_runtime_add_ref, (operand, count, attributes), loc, ip)
+    return _op_runtime_add_ref.build(loc, ip, operand, count, attributes)
 
 
 _op_runtime_drop_ref = _rt.Spec(
@@ -1489,7 +1489,7 @@ def runtime_drop_ref(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimedrop_ref-asyncruntimedroprefop
     """
-    return _rt.build(_op_runtime_drop_ref, (operand, count, attributes), loc, ip)
+    return _op_runtime_drop_ref.build(loc, ip, operand, count, attributes)
 
 
 _op_add_to_group = _rt.Spec(
@@ -1587,7 +1587,7 @@ def add_to_group(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncadd_to_group-asyncaddtogroupop
     """
-    return _rt.build(_op_add_to_group, (rank, operand, group, attributes), loc, ip)
+    return _op_add_to_group.build(loc, ip, rank, operand, group, attributes)
 
 
 _op_runtime_add_to_group = _rt.Spec(
@@ -1685,7 +1685,7 @@ def runtime_add_to_group(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimeadd_to_group-asyncruntimeaddtogroupop
     """
-    return _rt.build(_op_runtime_add_to_group, (rank, operand, group, attributes), loc, ip)
+    return _op_runtime_add_to_group.build(loc, ip, rank, operand, group, attributes)
 
 
 _op_runtime_await_and_resume = _rt.Spec(
@@ -1770,7 +1770,7 @@ def runtime_await_and_resume(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimeawait_and_resume-asyncruntimeawaitandresumeop
     """
-    return _rt.build(_op_runtime_await_and_resume, (operand, handle, attributes), loc, ip)
+    return _op_runtime_await_and_resume.build(loc, ip, operand, handle, attributes)
 
 
 _op_return_ = _rt.Spec(
@@ -1841,7 +1841,7 @@ def return_(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncreturn-asyncreturnop
     """
-    return _rt.build(_op_return_, (operands, attributes), loc, ip)
+    return _op_return_.build(loc, ip, operands, attributes)
 
 
 _op_yield_ = _rt.Spec(
@@ -1912,7 +1912,7 @@ def yield_(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncyield-asyncyieldop
     """
-    return _rt.build(_op_yield_, (operands, attributes), loc, ip)
+    return _op_yield_.build(loc, ip, operands, attributes)
 
 
 _op_call = _rt.Spec(
@@ -2042,7 +2042,7 @@ def call(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asynccall-asynccallop
     """
-    return _rt.build(_op_call, (results, operands, callee, arg_attrs, res_attrs, attributes), loc, ip)
+    return _op_call.build(loc, ip, results, operands, callee, arg_attrs, res_attrs, attributes)
 
 
 _op_create_group = _rt.Spec(
@@ -2117,7 +2117,7 @@ def create_group(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asynccreate_group-asynccreategroupop
     """
-    return _rt.build(_op_create_group, (result, size, attributes), loc, ip)
+    return _op_create_group.build(loc, ip, result, size, attributes)
 
 
 _op_runtime_create_group = _rt.Spec(
@@ -2195,7 +2195,7 @@ def runtime_create_group(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimecreate_group-asyncruntimecreategroupop
     """
-    return _rt.build(_op_runtime_create_group, (result, size, attributes), loc, ip)
+    return _op_runtime_create_group.build(loc, ip, result, size, attributes)
 
 
 _op_coro_suspend = _rt.Spec(
@@ -2311,7 +2311,7 @@ def coro_suspend(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asynccorosuspend-asynccorosuspendop
     """
-    return _rt.build(_op_coro_suspend, (state, attributes), loc, ip, (suspend_dest, resume_dest, cleanup_dest))
+    return _op_coro_suspend.build(loc, ip, state, attributes, suspend_dest, resume_dest, cleanup_dest)
 
 
 _op_runtime_load = _rt.Spec(
@@ -2389,7 +2389,7 @@ def runtime_load(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimeload-asyncruntimeloadop
     """
-    return _rt.build(_op_runtime_load, (result, storage, attributes), loc, ip)
+    return _op_runtime_load.build(loc, ip, result, storage, attributes)
 
 
 _op_runtime_store = _rt.Spec(
@@ -2475,7 +2475,7 @@ def runtime_store(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncruntimestore-asyncruntimestoreop
     """
-    return _rt.build(_op_runtime_store, (value, storage, attributes), loc, ip)
+    return _op_runtime_store.build(loc, ip, value, storage, attributes)
 
 
 _op_func = _rt.Spec(
@@ -2612,7 +2612,7 @@ def func(
 
     https://mlir.llvm.org/docs/Dialects/AsyncDialect/#asyncfunc-asyncfuncop
     """
-    return _rt.build(_op_func, (sym_name, function_type, sym_visibility, arg_attrs, res_attrs, attributes), loc, ip, (body,))
+    return _op_func.build(loc, ip, sym_name, function_type, sym_visibility, arg_attrs, res_attrs, attributes, body)
 
 
 _def_coro_handle_type = _rt.Definition("!async.coro.handle", "coro_handle_type", ())

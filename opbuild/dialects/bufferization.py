@@ -183,7 +183,7 @@ def to_tensor(
 
     https://mlir.llvm.org/docs/Dialects/BufferizationOps/#bufferizationto_tensor-bufferizationtotensorop
     """
-    return _rt.build(_op_to_tensor, (result, buffer, restrict, writable, attributes), loc, ip)
+    return _op_to_tensor.build(loc, ip, result, buffer, restrict, writable, attributes)
 
 
 _op_alloc_tensor = _rt.Spec(
@@ -362,7 +362,7 @@ def clone(
 
     https://mlir.llvm.org/docs/Dialects/BufferizationOps/#bufferizationclone-bufferizationcloneop
     """
-    return _rt.build(_op_clone, (output, input, attributes), loc, ip)
+    return _op_clone.build(loc, ip, output, input, attributes)
 
 
 _op_dealloc = _rt.Spec(
@@ -480,7 +480,7 @@ def dealloc(
 
     https://mlir.llvm.org/docs/Dialects/BufferizationOps/#bufferizationdealloc-bufferizationdeallocop
     """
-    return _rt.build(_op_dealloc, (updated_conditions, memrefs, conditions, retained, attributes), loc, ip)
+    return _op_dealloc.build(loc, ip, updated_conditions, memrefs, conditions, retained, attributes)
 
 
 _op_materialize_in_destination = _rt.Spec(
@@ -602,7 +602,7 @@ def materialize_in_destination(
 
     https://mlir.llvm.org/docs/Dialects/BufferizationOps/#bufferizationmaterialize_in_destination-bufferizationmaterializeindestinationop
     """
-    return _rt.build(_op_materialize_in_destination, (result, source, dest, restrict, writable, attributes), loc, ip)
+    return _op_materialize_in_destination.build(loc, ip, result, source, dest, restrict, writable, attributes)
 
 
 _op_dealloc_tensor = _rt.Spec(
@@ -672,7 +672,7 @@ def dealloc_tensor(
 
     https://mlir.llvm.org/docs/Dialects/BufferizationOps/#bufferizationdealloc_tensor-bufferizationdealloctensorop
     """
-    return _rt.build(_op_dealloc_tensor, (tensor, attributes), loc, ip)
+    return _op_dealloc_tensor.build(loc, ip, tensor, attributes)
 
 
 _op_to_buffer = _rt.Spec(
@@ -777,7 +777,7 @@ def to_buffer(
 
     https://mlir.llvm.org/docs/Dialects/BufferizationOps/#bufferizationto_buffer-bufferizationtobufferop
     """
-    return _rt.build(_op_to_buffer, (buffer, tensor, read_only, attributes), loc, ip)
+    return _op_to_buffer.build(loc, ip, buffer, tensor, read_only, attributes)
 
 
 _op_to_memref = _rt.Spec(
@@ -882,4 +882,4 @@ def to_memref(
 
     https://mlir.llvm.org/docs/Dialects/BufferizationOps/#bufferizationto_memref-bufferizationtomemrefop
     """
-    return _rt.build(_op_to_memref, (memref, tensor, read_only, attributes), loc, ip)
+    return _op_to_memref.build(loc, ip, memref, tensor, read_only, attributes)

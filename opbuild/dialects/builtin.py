@@ -120,7 +120,7 @@ def unrealized_conversion_cast(
 
     https://mlir.llvm.org/docs/Dialects/Builtin/#builtinunrealized_conversion_cast-mlirunrealizedconversioncastop
     """
-    return _rt.build(_op_unrealized_conversion_cast, (outputs, inputs, attributes), loc, ip)
+    return _op_unrealized_conversion_cast.build(loc, ip, outputs, inputs, attributes)
 
 
 _op_module = _rt.Spec(
@@ -212,4 +212,4 @@ def module(
 
     https://mlir.llvm.org/docs/Dialects/Builtin/#builtinmodule-mlirmoduleop
     """
-    return _rt.build(_op_module, (sym_name, sym_visibility, attributes), loc, ip, (body_region,))
+    return _op_module.build(loc, ip, sym_name, sym_visibility, attributes, body_region)

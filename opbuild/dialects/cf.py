@@ -134,7 +134,7 @@ def assert_(
 
     https://mlir.llvm.org/docs/Dialects/ControlFlowDialect/#cfassert-cfassertop
     """
-    return _rt.build(_op_assert_, (arg, msg, attributes), loc, ip)
+    return _op_assert_.build(loc, ip, arg, msg, attributes)
 
 
 _op_cond_br = _rt.Spec(
@@ -277,7 +277,7 @@ def cond_br(
 
     https://mlir.llvm.org/docs/Dialects/ControlFlowDialect/#cfcond_br-cfcondbranchop
     """
-    return _rt.build(_op_cond_br, (condition, true_dest_operands, false_dest_operands, branch_weights, attributes), loc, ip, (true_dest, false_dest))
+    return _op_cond_br.build(loc, ip, condition, true_dest_operands, false_dest_operands, branch_weights, attributes, true_dest, false_dest)
 
 
 _op_br = _rt.Spec(
@@ -363,7 +363,7 @@ def br(
 
     https://mlir.llvm.org/docs/Dialects/ControlFlowDialect/#cfbr-cfbranchop
     """
-    return _rt.build(_op_br, (dest_operands, attributes), loc, ip, (dest,))
+    return _op_br.build(loc, ip, dest_operands, attributes, dest)
 
 
 _op_switch = _rt.Spec(
@@ -506,4 +506,4 @@ def switch(
 
     https://mlir.llvm.org/docs/Dialects/ControlFlowDialect/#cfswitch-cfswitchop
     """
-    return _rt.build(_op_switch, (flag, default_operands, case_operands, case_values, attributes), loc, ip, (default_destination, case_destinations))
+    return _op_switch.build(loc, ip, flag, default_operands, case_operands, case_values, attributes, default_destination, case_destinations)

@@ -221,7 +221,7 @@ def constant(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexconstant-complexconstantop
     """
-    return _rt.build(_op_constant, (complex, value, attributes), loc, ip)
+    return _op_constant.build(loc, ip, complex, value, attributes)
 
 
 _op_conj = _rt.Spec(
@@ -312,7 +312,7 @@ def conj(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexconj-complexconjop
     """
-    return _rt.build(_op_conj, (result, complex, fastmath, attributes), loc, ip)
+    return _op_conj.build(loc, ip, result, complex, fastmath, attributes)
 
 
 _op_cos = _rt.Spec(
@@ -403,7 +403,7 @@ def cos(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexcos-complexcosop
     """
-    return _rt.build(_op_cos, (result, complex, fastmath, attributes), loc, ip)
+    return _op_cos.build(loc, ip, result, complex, fastmath, attributes)
 
 
 _op_exp = _rt.Spec(
@@ -494,7 +494,7 @@ def exp(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexexp-complexexpop
     """
-    return _rt.build(_op_exp, (result, complex, fastmath, attributes), loc, ip)
+    return _op_exp.build(loc, ip, result, complex, fastmath, attributes)
 
 
 _op_expm1 = _rt.Spec(
@@ -585,7 +585,7 @@ def expm1(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexexpm1-complexexpm1op
     """
-    return _rt.build(_op_expm1, (result, complex, fastmath, attributes), loc, ip)
+    return _op_expm1.build(loc, ip, result, complex, fastmath, attributes)
 
 
 _op_log = _rt.Spec(
@@ -676,7 +676,7 @@ def log(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexlog-complexlogop
     """
-    return _rt.build(_op_log, (result, complex, fastmath, attributes), loc, ip)
+    return _op_log.build(loc, ip, result, complex, fastmath, attributes)
 
 
 _op_log1p = _rt.Spec(
@@ -767,7 +767,7 @@ def log1p(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexlog1p-complexlog1pop
     """
-    return _rt.build(_op_log1p, (result, complex, fastmath, attributes), loc, ip)
+    return _op_log1p.build(loc, ip, result, complex, fastmath, attributes)
 
 
 _op_neg = _rt.Spec(
@@ -858,7 +858,7 @@ def neg(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexneg-complexnegop
     """
-    return _rt.build(_op_neg, (result, complex, fastmath, attributes), loc, ip)
+    return _op_neg.build(loc, ip, result, complex, fastmath, attributes)
 
 
 _op_rsqrt = _rt.Spec(
@@ -949,7 +949,7 @@ def rsqrt(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexrsqrt-complexrsqrtop
     """
-    return _rt.build(_op_rsqrt, (result, complex, fastmath, attributes), loc, ip)
+    return _op_rsqrt.build(loc, ip, result, complex, fastmath, attributes)
 
 
 _op_sign = _rt.Spec(
@@ -1040,7 +1040,7 @@ def sign(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexsign-complexsignop
     """
-    return _rt.build(_op_sign, (result, complex, fastmath, attributes), loc, ip)
+    return _op_sign.build(loc, ip, result, complex, fastmath, attributes)
 
 
 _op_sin = _rt.Spec(
@@ -1131,7 +1131,7 @@ def sin(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexsin-complexsinop
     """
-    return _rt.build(_op_sin, (result, complex, fastmath, attributes), loc, ip)
+    return _op_sin.build(loc, ip, result, complex, fastmath, attributes)
 
 
 _op_sqrt = _rt.Spec(
@@ -1222,7 +1222,7 @@ def sqrt(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexsqrt-complexsqrtop
     """
-    return _rt.build(_op_sqrt, (result, complex, fastmath, attributes), loc, ip)
+    return _op_sqrt.build(loc, ip, result, complex, fastmath, attributes)
 
 
 _op_tan = _rt.Spec(
@@ -1313,7 +1313,7 @@ def tan(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complextan-complextanop
     """
-    return _rt.build(_op_tan, (result, complex, fastmath, attributes), loc, ip)
+    return _op_tan.build(loc, ip, result, complex, fastmath, attributes)
 
 
 _op_tanh = _rt.Spec(
@@ -1404,7 +1404,7 @@ def tanh(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complextanh-complextanhop
     """
-    return _rt.build(_op_tanh, (result, complex, fastmath, attributes), loc, ip)
+    return _op_tanh.build(loc, ip, result, complex, fastmath, attributes)
 
 
 _op_abs = _rt.Spec(
@@ -1494,7 +1494,7 @@ def abs(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexabs-complexabsop
     """
-    return _rt.build(_op_abs, (result, complex, fastmath, attributes), loc, ip)
+    return _op_abs.build(loc, ip, result, complex, fastmath, attributes)
 
 
 _op_angle = _rt.Spec(
@@ -1584,7 +1584,7 @@ def angle(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexangle-complexangleop
     """
-    return _rt.build(_op_angle, (result, complex, fastmath, attributes), loc, ip)
+    return _op_angle.build(loc, ip, result, complex, fastmath, attributes)
 
 
 _op_im = _rt.Spec(
@@ -1679,7 +1679,7 @@ def im(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexim-compleximop
     """
-    return _rt.build(_op_im, (imaginary, complex, fastmath, attributes), loc, ip)
+    return _op_im.build(loc, ip, imaginary, complex, fastmath, attributes)
 
 
 _op_re = _rt.Spec(
@@ -1774,7 +1774,7 @@ def re(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexre-complexreop
     """
-    return _rt.build(_op_re, (real, complex, fastmath, attributes), loc, ip)
+    return _op_re.build(loc, ip, real, complex, fastmath, attributes)
 
 
 _op_eq = _rt.Spec(
@@ -1869,7 +1869,7 @@ def eq(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexeq-complexequalop
     """
-    return _rt.build(_op_eq, (result, lhs, rhs, attributes), loc, ip)
+    return _op_eq.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_neq = _rt.Spec(
@@ -1964,7 +1964,7 @@ def neq(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexneq-complexnotequalop
     """
-    return _rt.build(_op_neq, (result, lhs, rhs, attributes), loc, ip)
+    return _op_neq.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_add = _rt.Spec(
@@ -2071,7 +2071,7 @@ def add(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexadd-complexaddop
     """
-    return _rt.build(_op_add, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_add.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_atan2 = _rt.Spec(
@@ -2178,7 +2178,7 @@ def atan2(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexatan2-complexatan2op
     """
-    return _rt.build(_op_atan2, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_atan2.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_div = _rt.Spec(
@@ -2285,7 +2285,7 @@ def div(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexdiv-complexdivop
     """
-    return _rt.build(_op_div, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_div.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_mul = _rt.Spec(
@@ -2392,7 +2392,7 @@ def mul(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexmul-complexmulop
     """
-    return _rt.build(_op_mul, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_mul.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_pow = _rt.Spec(
@@ -2499,7 +2499,7 @@ def pow(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexpow-complexpowop
     """
-    return _rt.build(_op_pow, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_pow.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_sub = _rt.Spec(
@@ -2606,7 +2606,7 @@ def sub(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexsub-complexsubop
     """
-    return _rt.build(_op_sub, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_sub.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_powi = _rt.Spec(
@@ -2713,7 +2713,7 @@ def powi(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexpowi-complexpowiop
     """
-    return _rt.build(_op_powi, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_powi.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_bitcast = _rt.Spec(
@@ -2794,7 +2794,7 @@ def bitcast(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexbitcast-complexbitcastop
     """
-    return _rt.build(_op_bitcast, (result, operand, attributes), loc, ip)
+    return _op_bitcast.build(loc, ip, result, operand, attributes)
 
 
 _op_create = _rt.Spec(
@@ -2897,7 +2897,7 @@ def create(
 
     https://mlir.llvm.org/docs/Dialects/ComplexOps/#complexcreate-complexcreateop
     """
-    return _rt.build(_op_create, (complex, real, imaginary, attributes), loc, ip)
+    return _op_create.build(loc, ip, complex, real, imaginary, attributes)
 
 
 _def_number_attr = _rt.Definition("#complex.number", "number_attr", ("<", ":", ("value", "element_type"), ("value", "real"), ",", ("value", "imag"), ">"), ("real", ("float",)), ("imag", ("float",)), ("element_type", ("type", "a FloatType", ("is", "float"))))

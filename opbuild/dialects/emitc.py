@@ -355,7 +355,7 @@ def get_field(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcget_field-emitcgetfieldop
     """
-    return _rt.build(_op_get_field, (result, field_name, attributes), loc, ip)
+    return _op_get_field.build(loc, ip, result, field_name, attributes)
 
 
 _op_include = _rt.Spec(
@@ -434,7 +434,7 @@ def include(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcinclude-emitcincludeop
     """
-    return _rt.build(_op_include, (include, is_standard_include, attributes), loc, ip)
+    return _op_include.build(loc, ip, include, is_standard_include, attributes)
 
 
 _op_get_global = _rt.Spec(
@@ -515,7 +515,7 @@ def get_global(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcget_global-emitcgetglobalop
     """
-    return _rt.build(_op_get_global, (result, name, attributes), loc, ip)
+    return _op_get_global.build(loc, ip, result, name, attributes)
 
 
 _op_declare_func = _rt.Spec(
@@ -585,7 +585,7 @@ def declare_func(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcdeclare_func-emitcdeclarefuncop
     """
-    return _rt.build(_op_declare_func, (sym_name, attributes), loc, ip)
+    return _op_declare_func.build(loc, ip, sym_name, attributes)
 
 
 _op_field = _rt.Spec(
@@ -684,7 +684,7 @@ def field(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcfield-emitcfieldop
     """
-    return _rt.build(_op_field, (sym_name, type, initial_value, attributes), loc, ip)
+    return _op_field.build(loc, ip, sym_name, type, initial_value, attributes)
 
 
 _op_global_ = _rt.Spec(
@@ -818,7 +818,7 @@ def global_(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcglobal-emitcglobalop
     """
-    return _rt.build(_op_global_, (sym_name, type, initial_value, extern_specifier, static_specifier, const_specifier, attributes), loc, ip)
+    return _op_global_.build(loc, ip, sym_name, type, initial_value, extern_specifier, static_specifier, const_specifier, attributes)
 
 
 _op_variable = _rt.Spec(
@@ -899,7 +899,7 @@ def variable(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcvariable-emitcvariableop
     """
-    return _rt.build(_op_variable, (result, value, attributes), loc, ip)
+    return _op_variable.build(loc, ip, result, value, attributes)
 
 
 _op_constant = _rt.Spec(
@@ -980,7 +980,7 @@ def constant(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcconstant-emitcconstantop
     """
-    return _rt.build(_op_constant, (result, value, attributes), loc, ip)
+    return _op_constant.build(loc, ip, result, value, attributes)
 
 
 _op_literal = _rt.Spec(
@@ -1061,7 +1061,7 @@ def literal(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcliteral-emitcliteralop
     """
-    return _rt.build(_op_literal, (result, value, attributes), loc, ip)
+    return _op_literal.build(loc, ip, result, value, attributes)
 
 
 _op_switch = _rt.Spec(
@@ -1180,7 +1180,7 @@ def switch(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcswitch-emitcswitchop
     """
-    return _rt.build(_op_switch, (arg, cases, attributes), loc, ip, (default_region, case_regions))
+    return _op_switch.build(loc, ip, arg, cases, attributes, default_region, case_regions)
 
 
 _op_conditional = _rt.Spec(
@@ -1293,7 +1293,7 @@ def conditional(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcconditional-emitcconditionalop
     """
-    return _rt.build(_op_conditional, (result, condition, true_value, false_value, attributes), loc, ip)
+    return _op_conditional.build(loc, ip, result, condition, true_value, false_value, attributes)
 
 
 _op_if_ = _rt.Spec(
@@ -1396,7 +1396,7 @@ def if_(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcif-emitcifop
     """
-    return _rt.build(_op_if_, (condition, attributes), loc, ip, (then_region, else_region))
+    return _op_if_.build(loc, ip, condition, attributes, then_region, else_region)
 
 
 _op_expression = _rt.Spec(
@@ -1505,7 +1505,7 @@ def expression(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcexpression-emitcexpressionop
     """
-    return _rt.build(_op_expression, (result, defs, do_not_inline, attributes), loc, ip, (region,))
+    return _op_expression.build(loc, ip, result, defs, do_not_inline, attributes, region)
 
 
 _op_verbatim = _rt.Spec(
@@ -1591,7 +1591,7 @@ def verbatim(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcverbatim-emitcverbatimop
     """
-    return _rt.build(_op_verbatim, (fmt_args, value, attributes), loc, ip)
+    return _op_verbatim.build(loc, ip, fmt_args, value, attributes)
 
 
 _op_logical_and = _rt.Spec(
@@ -1687,7 +1687,7 @@ def logical_and(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitclogical_and-emitclogicalandop
     """
-    return _rt.build(_op_logical_and, (result, lhs, rhs, attributes), loc, ip)
+    return _op_logical_and.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_logical_or = _rt.Spec(
@@ -1783,7 +1783,7 @@ def logical_or(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitclogical_or-emitclogicalorop
     """
-    return _rt.build(_op_logical_or, (result, lhs, rhs, attributes), loc, ip)
+    return _op_logical_or.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_add = _rt.Spec(
@@ -1879,7 +1879,7 @@ def add(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcadd-emitcaddop
     """
-    return _rt.build(_op_add, (result, lhs, rhs, attributes), loc, ip)
+    return _op_add.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bitwise_and = _rt.Spec(
@@ -1975,7 +1975,7 @@ def bitwise_and(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcbitwise_and-emitcbitwiseandop
     """
-    return _rt.build(_op_bitwise_and, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bitwise_and.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bitwise_left_shift = _rt.Spec(
@@ -2071,7 +2071,7 @@ def bitwise_left_shift(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcbitwise_left_shift-emitcbitwiseleftshiftop
     """
-    return _rt.build(_op_bitwise_left_shift, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bitwise_left_shift.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bitwise_or = _rt.Spec(
@@ -2167,7 +2167,7 @@ def bitwise_or(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcbitwise_or-emitcbitwiseorop
     """
-    return _rt.build(_op_bitwise_or, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bitwise_or.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bitwise_right_shift = _rt.Spec(
@@ -2263,7 +2263,7 @@ def bitwise_right_shift(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcbitwise_right_shift-emitcbitwiserightshiftop
     """
-    return _rt.build(_op_bitwise_right_shift, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bitwise_right_shift.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bitwise_xor = _rt.Spec(
@@ -2359,7 +2359,7 @@ def bitwise_xor(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcbitwise_xor-emitcbitwisexorop
     """
-    return _rt.build(_op_bitwise_xor, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bitwise_xor.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_sub = _rt.Spec(
@@ -2455,7 +2455,7 @@ def sub(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcsub-emitcsubop
     """
-    return _rt.build(_op_sub, (result, lhs, rhs, attributes), loc, ip)
+    return _op_sub.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_cmp = _rt.Spec(
@@ -2566,7 +2566,7 @@ def cmp(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitccmp-emitccmpop
     """
-    return _rt.build(_op_cmp, (result, lhs, rhs, predicate, attributes), loc, ip)
+    return _op_cmp.build(loc, ip, result, lhs, rhs, predicate, attributes)
 
 
 _op_for_ = _rt.Spec(
@@ -2685,7 +2685,7 @@ def for_(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcfor-emitcforop
     """
-    return _rt.build(_op_for_, (lower_bound, upper_bound, step, attributes), loc, ip, (region,))
+    return _op_for_.build(loc, ip, lower_bound, upper_bound, step, attributes, region)
 
 
 _op_load = _rt.Spec(
@@ -2767,7 +2767,7 @@ def load(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcload-emitcloadop
     """
-    return _rt.build(_op_load, (result, operand, attributes), loc, ip)
+    return _op_load.build(loc, ip, result, operand, attributes)
 
 
 _op_return_ = _rt.Spec(
@@ -2832,7 +2832,7 @@ def return_(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcreturn-emitcreturnop
     """
-    return _rt.build(_op_return_, (operand, attributes), loc, ip)
+    return _op_return_.build(loc, ip, operand, attributes)
 
 
 _op_apply = _rt.Spec(
@@ -2928,7 +2928,7 @@ def apply(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcapply-emitcapplyop
     """
-    return _rt.build(_op_apply, (result, operand, applicable_operator, attributes), loc, ip)
+    return _op_apply.build(loc, ip, result, operand, applicable_operator, attributes)
 
 
 _op_member_of_ptr = _rt.Spec(
@@ -3023,7 +3023,7 @@ def member_of_ptr(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcmember_of_ptr-emitcmemberofptrop
     """
-    return _rt.build(_op_member_of_ptr, (result, operand, member, attributes), loc, ip)
+    return _op_member_of_ptr.build(loc, ip, result, operand, member, attributes)
 
 
 _op_member = _rt.Spec(
@@ -3118,7 +3118,7 @@ def member(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcmember-emitcmemberop
     """
-    return _rt.build(_op_member, (result, operand, member, attributes), loc, ip)
+    return _op_member.build(loc, ip, result, operand, member, attributes)
 
 
 _op_logical_not = _rt.Spec(
@@ -3199,7 +3199,7 @@ def logical_not(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitclogical_not-emitclogicalnotop
     """
-    return _rt.build(_op_logical_not, (result, operand_0, attributes), loc, ip)
+    return _op_logical_not.build(loc, ip, result, operand_0, attributes)
 
 
 _op_bitwise_not = _rt.Spec(
@@ -3280,7 +3280,7 @@ def bitwise_not(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcbitwise_not-emitcbitwisenotop
     """
-    return _rt.build(_op_bitwise_not, (result, operand_0, attributes), loc, ip)
+    return _op_bitwise_not.build(loc, ip, result, operand_0, attributes)
 
 
 _op_unary_minus = _rt.Spec(
@@ -3361,7 +3361,7 @@ def unary_minus(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcunary_minus-emitcunaryminusop
     """
-    return _rt.build(_op_unary_minus, (result, operand_0, attributes), loc, ip)
+    return _op_unary_minus.build(loc, ip, result, operand_0, attributes)
 
 
 _op_unary_plus = _rt.Spec(
@@ -3442,7 +3442,7 @@ def unary_plus(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcunary_plus-emitcunaryplusop
     """
-    return _rt.build(_op_unary_plus, (result, operand_0, attributes), loc, ip)
+    return _op_unary_plus.build(loc, ip, result, operand_0, attributes)
 
 
 _op_div = _rt.Spec(
@@ -3538,7 +3538,7 @@ def div(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcdiv-emitcdivop
     """
-    return _rt.build(_op_div, (result, operand_0, operand_1, attributes), loc, ip)
+    return _op_div.build(loc, ip, result, operand_0, operand_1, attributes)
 
 
 _op_mul = _rt.Spec(
@@ -3634,7 +3634,7 @@ def mul(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcmul-emitcmulop
     """
-    return _rt.build(_op_mul, (result, operand_0, operand_1, attributes), loc, ip)
+    return _op_mul.build(loc, ip, result, operand_0, operand_1, attributes)
 
 
 _op_rem = _rt.Spec(
@@ -3730,7 +3730,7 @@ def rem(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcrem-emitcremop
     """
-    return _rt.build(_op_rem, (result, operand_0, operand_1, attributes), loc, ip)
+    return _op_rem.build(loc, ip, result, operand_0, operand_1, attributes)
 
 
 _op_call = _rt.Spec(
@@ -3860,7 +3860,7 @@ def call(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitccall-emitccallop
     """
-    return _rt.build(_op_call, (results, operands, callee, arg_attrs, res_attrs, attributes), loc, ip)
+    return _op_call.build(loc, ip, results, operands, callee, arg_attrs, res_attrs, attributes)
 
 
 _op_call_opaque = _rt.Spec(
@@ -3990,7 +3990,7 @@ def call_opaque(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitccall_opaque-emitccallopaqueop
     """
-    return _rt.build(_op_call_opaque, (results, operands, callee, args, template_args, attributes), loc, ip)
+    return _op_call_opaque.build(loc, ip, results, operands, callee, args, template_args, attributes)
 
 
 _op_dereference = _rt.Spec(
@@ -4072,7 +4072,7 @@ def dereference(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcdereference-emitcdereferenceop
     """
-    return _rt.build(_op_dereference, (result, pointer, attributes), loc, ip)
+    return _op_dereference.build(loc, ip, result, pointer, attributes)
 
 
 _op_address_of = _rt.Spec(
@@ -4154,7 +4154,7 @@ def address_of(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcaddress_of-emitcaddressofop
     """
-    return _rt.build(_op_address_of, (result, reference, attributes), loc, ip)
+    return _op_address_of.build(loc, ip, result, reference, attributes)
 
 
 _op_yield_ = _rt.Spec(
@@ -4219,7 +4219,7 @@ def yield_(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcyield-emitcyieldop
     """
-    return _rt.build(_op_yield_, (result, attributes), loc, ip)
+    return _op_yield_.build(loc, ip, result, attributes)
 
 
 _op_cast = _rt.Spec(
@@ -4305,7 +4305,7 @@ def cast(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitccast-emitccastop
     """
-    return _rt.build(_op_cast, (dest, source, attributes), loc, ip)
+    return _op_cast.build(loc, ip, dest, source, attributes)
 
 
 _op_subscript = _rt.Spec(
@@ -4401,7 +4401,7 @@ def subscript(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcsubscript-emitcsubscriptop
     """
-    return _rt.build(_op_subscript, (result, value, indices, attributes), loc, ip)
+    return _op_subscript.build(loc, ip, result, value, indices, attributes)
 
 
 _op_assign = _rt.Spec(
@@ -4487,7 +4487,7 @@ def assign(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcassign-emitcassignop
     """
-    return _rt.build(_op_assign, (var, value, attributes), loc, ip)
+    return _op_assign.build(loc, ip, var, value, attributes)
 
 
 _op_class_ = _rt.Spec(
@@ -4586,7 +4586,7 @@ def class_(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcclass-emitcclassop
     """
-    return _rt.build(_op_class_, (sym_name, final_specifier, attributes), loc, ip, (body,))
+    return _op_class_.build(loc, ip, sym_name, final_specifier, attributes, body)
 
 
 _op_func = _rt.Spec(
@@ -4723,7 +4723,7 @@ def func(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcfunc-emitcfuncop
     """
-    return _rt.build(_op_func, (sym_name, function_type, specifiers, arg_attrs, res_attrs, attributes), loc, ip, (body,))
+    return _op_func.build(loc, ip, sym_name, function_type, specifiers, arg_attrs, res_attrs, attributes, body)
 
 
 _op_file = _rt.Spec(
@@ -4810,7 +4810,7 @@ def file(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcfile-emitcfileop
     """
-    return _rt.build(_op_file, (id, attributes), loc, ip, (body_region,))
+    return _op_file.build(loc, ip, id, attributes, body_region)
 
 
 _op_do = _rt.Spec(
@@ -4897,7 +4897,7 @@ def do(
 
     https://mlir.llvm.org/docs/Dialects/EmitC/#emitcdo-emitcdoop
     """
-    return _rt.build(_op_do, (attributes,), loc, ip, (body_region, condition_region))
+    return _op_do.build(loc, ip, attributes, body_region, condition_region)
 
 
 _def_array_type = _rt.Definition("!emitc.array", "array_type", ("<", ("value", "shape"), ("value", "element_type"), ">"), ("shape", ("shape", ("size", 0, False), True)), ("element_type", ("type",)))

@@ -133,7 +133,7 @@ def constant(
 
     https://mlir.llvm.org/docs/Dialects/Func/#funcconstant-funcconstantop
     """
-    return _rt.build(_op_constant, (result, value, attributes), loc, ip)
+    return _op_constant.build(loc, ip, result, value, attributes)
 
 
 _op_call_indirect = _rt.Spec(
@@ -269,7 +269,7 @@ def call_indirect(
 
     https://mlir.llvm.org/docs/Dialects/Func/#funccall_indirect-funccallindirectop
     """
-    return _rt.build(_op_call_indirect, (results, callee, callee_operands, arg_attrs, res_attrs, attributes), loc, ip)
+    return _op_call_indirect.build(loc, ip, results, callee, callee_operands, arg_attrs, res_attrs, attributes)
 
 
 _op_return_ = _rt.Spec(
@@ -340,7 +340,7 @@ def return_(
 
     https://mlir.llvm.org/docs/Dialects/Func/#funcreturn-funcreturnop
     """
-    return _rt.build(_op_return_, (operands, attributes), loc, ip)
+    return _op_return_.build(loc, ip, operands, attributes)
 
 
 _op_call = _rt.Spec(
@@ -482,7 +482,7 @@ def call(
 
     https://mlir.llvm.org/docs/Dialects/Func/#funccall-funccallop
     """
-    return _rt.build(_op_call, (results, operands, callee, arg_attrs, res_attrs, no_inline, attributes), loc, ip)
+    return _op_call.build(loc, ip, results, operands, callee, arg_attrs, res_attrs, no_inline, attributes)
 
 
 _op_func = _rt.Spec(
@@ -631,4 +631,4 @@ def func(
 
     https://mlir.llvm.org/docs/Dialects/Func/#funcfunc-funcfuncop
     """
-    return _rt.build(_op_func, (sym_name, function_type, sym_visibility, arg_attrs, res_attrs, no_inline, attributes), loc, ip, (body,))
+    return _op_func.build(loc, ip, sym_name, function_type, sym_visibility, arg_attrs, res_attrs, no_inline, attributes, body)

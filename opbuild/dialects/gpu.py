@@ -628,7 +628,7 @@ def barrier(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpubarrier-gpubarrierop
     """
-    return _rt.build(_op_barrier, (attributes,), loc, ip)
+    return _op_barrier.build(loc, ip, attributes)
 
 
 _op_terminator = _rt.Spec(
@@ -681,7 +681,7 @@ def terminator(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gputerminator-gputerminatorop
     """
-    return _rt.build(_op_terminator, (attributes,), loc, ip)
+    return _op_terminator.build(loc, ip, attributes)
 
 
 _op_dynamic_shared_memory = _rt.Spec(
@@ -752,7 +752,7 @@ def dynamic_shared_memory(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpudynamic_shared_memory-gpudynamicsharedmemoryop
     """
-    return _rt.build(_op_dynamic_shared_memory, (result_memref, attributes), loc, ip)
+    return _op_dynamic_shared_memory.build(loc, ip, result_memref, attributes)
 
 
 _op_block_dim = _rt.Spec(
@@ -842,7 +842,7 @@ def block_dim(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpublock_dim-gpublockdimop
     """
-    return _rt.build(_op_block_dim, (result, dimension, upper_bound, attributes), loc, ip)
+    return _op_block_dim.build(loc, ip, result, dimension, upper_bound, attributes)
 
 
 _op_block_id = _rt.Spec(
@@ -932,7 +932,7 @@ def block_id(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpublock_id-gpublockidop
     """
-    return _rt.build(_op_block_id, (result, dimension, upper_bound, attributes), loc, ip)
+    return _op_block_id.build(loc, ip, result, dimension, upper_bound, attributes)
 
 
 _op_cluster_block_id = _rt.Spec(
@@ -1022,7 +1022,7 @@ def cluster_block_id(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucluster_block_id-gpuclusterblockidop
     """
-    return _rt.build(_op_cluster_block_id, (result, dimension, upper_bound, attributes), loc, ip)
+    return _op_cluster_block_id.build(loc, ip, result, dimension, upper_bound, attributes)
 
 
 _op_cluster_dim = _rt.Spec(
@@ -1112,7 +1112,7 @@ def cluster_dim(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucluster_dim-gpuclusterdimop
     """
-    return _rt.build(_op_cluster_dim, (result, dimension, upper_bound, attributes), loc, ip)
+    return _op_cluster_dim.build(loc, ip, result, dimension, upper_bound, attributes)
 
 
 _op_cluster_dim_blocks = _rt.Spec(
@@ -1202,7 +1202,7 @@ def cluster_dim_blocks(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucluster_dim_blocks-gpuclusterdimblocksop
     """
-    return _rt.build(_op_cluster_dim_blocks, (result, dimension, upper_bound, attributes), loc, ip)
+    return _op_cluster_dim_blocks.build(loc, ip, result, dimension, upper_bound, attributes)
 
 
 _op_cluster_id = _rt.Spec(
@@ -1292,7 +1292,7 @@ def cluster_id(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucluster_id-gpuclusteridop
     """
-    return _rt.build(_op_cluster_id, (result, dimension, upper_bound, attributes), loc, ip)
+    return _op_cluster_id.build(loc, ip, result, dimension, upper_bound, attributes)
 
 
 _op_global_id = _rt.Spec(
@@ -1382,7 +1382,7 @@ def global_id(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuglobal_id-gpuglobalidop
     """
-    return _rt.build(_op_global_id, (result, dimension, upper_bound, attributes), loc, ip)
+    return _op_global_id.build(loc, ip, result, dimension, upper_bound, attributes)
 
 
 _op_grid_dim = _rt.Spec(
@@ -1472,7 +1472,7 @@ def grid_dim(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpugrid_dim-gpugriddimop
     """
-    return _rt.build(_op_grid_dim, (result, dimension, upper_bound, attributes), loc, ip)
+    return _op_grid_dim.build(loc, ip, result, dimension, upper_bound, attributes)
 
 
 _op_thread_id = _rt.Spec(
@@ -1562,7 +1562,7 @@ def thread_id(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gputhread_id-gputhreadidop
     """
-    return _rt.build(_op_thread_id, (result, dimension, upper_bound, attributes), loc, ip)
+    return _op_thread_id.build(loc, ip, result, dimension, upper_bound, attributes)
 
 
 _op_binary = _rt.Spec(
@@ -1660,7 +1660,7 @@ def binary(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpubinary-gpubinaryop
     """
-    return _rt.build(_op_binary, (sym_name, offloading_handler, objects, attributes), loc, ip)
+    return _op_binary.build(loc, ip, sym_name, offloading_handler, objects, attributes)
 
 
 _op_lane_id = _rt.Spec(
@@ -1732,7 +1732,7 @@ def lane_id(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpulane_id-gpulaneidop
     """
-    return _rt.build(_op_lane_id, (result, upper_bound, attributes), loc, ip)
+    return _op_lane_id.build(loc, ip, result, upper_bound, attributes)
 
 
 _op_num_subgroups = _rt.Spec(
@@ -1804,7 +1804,7 @@ def num_subgroups(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpunum_subgroups-gpunumsubgroupsop
     """
-    return _rt.build(_op_num_subgroups, (result, upper_bound, attributes), loc, ip)
+    return _op_num_subgroups.build(loc, ip, result, upper_bound, attributes)
 
 
 _op_subgroup_id = _rt.Spec(
@@ -1876,7 +1876,7 @@ def subgroup_id(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusubgroup_id-gpusubgroupidop
     """
-    return _rt.build(_op_subgroup_id, (result, upper_bound, attributes), loc, ip)
+    return _op_subgroup_id.build(loc, ip, result, upper_bound, attributes)
 
 
 _op_subgroup_size = _rt.Spec(
@@ -1948,7 +1948,7 @@ def subgroup_size(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusubgroup_size-gpusubgroupsizeop
     """
-    return _rt.build(_op_subgroup_size, (result, upper_bound, attributes), loc, ip)
+    return _op_subgroup_size.build(loc, ip, result, upper_bound, attributes)
 
 
 _op_printf = _rt.Spec(
@@ -2034,7 +2034,7 @@ def printf(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuprintf-gpuprintfop
     """
-    return _rt.build(_op_printf, (args, format, attributes), loc, ip)
+    return _op_printf.build(loc, ip, args, format, attributes)
 
 
 _op_subgroup_mma_elementwise = _rt.Spec(
@@ -2135,7 +2135,7 @@ def subgroup_mma_elementwise(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusubgroup_mma_elementwise-gpusubgroupmmaelementwiseop
     """
-    return _rt.build(_op_subgroup_mma_elementwise, (res, args, op_type, attributes), loc, ip)
+    return _op_subgroup_mma_elementwise.build(loc, ip, res, args, op_type, attributes)
 
 
 _op_spgemm_create_descr = _rt.Spec(
@@ -2233,7 +2233,7 @@ def spgemm_create_descr(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuspgemm_create_descr-gpuspgemmcreatedescrop
     """
-    return _rt.build(_op_spgemm_create_descr, (desc, async_token, async_dependencies, attributes), loc, ip)
+    return _op_spgemm_create_descr.build(loc, ip, desc, async_token, async_dependencies, attributes)
 
 
 _op_wait = _rt.Spec(
@@ -2320,7 +2320,7 @@ def wait(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuwait-gpuwaitop
     """
-    return _rt.build(_op_wait, (async_token, async_dependencies, attributes), loc, ip)
+    return _op_wait.build(loc, ip, async_token, async_dependencies, attributes)
 
 
 _op_create_bsr = _rt.Spec(
@@ -2538,7 +2538,7 @@ def create_bsr(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucreate_bsr-gpucreatebsrop
     """
-    return _rt.build(_op_create_bsr, (spmat, async_token, async_dependencies, brows, bcols, bnnz, r_block_size, c_block_size, b_row_pos, b_col_idxs, values, attributes), loc, ip)
+    return _op_create_bsr.build(loc, ip, spmat, async_token, async_dependencies, brows, bcols, bnnz, r_block_size, c_block_size, b_row_pos, b_col_idxs, values, attributes)
 
 
 _op_spgemm_destroy_descr = _rt.Spec(
@@ -2640,7 +2640,7 @@ def spgemm_destroy_descr(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuspgemm_destroy_descr-gpuspgemmdestroydescrop
     """
-    return _rt.build(_op_spgemm_destroy_descr, (async_token, async_dependencies, desc, attributes), loc, ip)
+    return _op_spgemm_destroy_descr.build(loc, ip, async_token, async_dependencies, desc, attributes)
 
 
 _op_spgemm_copy = _rt.Spec(
@@ -2826,7 +2826,7 @@ def spgemm_copy(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuspgemm_copy-gpuspgemmcopyop
     """
-    return _rt.build(_op_spgemm_copy, (async_token, async_dependencies, desc, spmat_a, spmat_b, spmat_c, mode_a, mode_b, compute_type, attributes), loc, ip)
+    return _op_spgemm_copy.build(loc, ip, async_token, async_dependencies, desc, spmat_a, spmat_b, spmat_c, mode_a, mode_b, compute_type, attributes)
 
 
 _op_spgemm_work_estimation_or_compute = _rt.Spec(
@@ -3068,7 +3068,7 @@ def spgemm_work_estimation_or_compute(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuspgemm_work_estimation_or_compute-gpuspgemmworkestimationorcomputeop
     """
-    return _rt.build(_op_spgemm_work_estimation_or_compute, (buffer_sz_new, async_token, async_dependencies, desc, spmat_a, spmat_b, spmat_c, buffer_sz, buffer, mode_a, mode_b, compute_type, kind, attributes), loc, ip)
+    return _op_spgemm_work_estimation_or_compute.build(loc, ip, buffer_sz_new, async_token, async_dependencies, desc, spmat_a, spmat_b, spmat_c, buffer_sz, buffer, mode_a, mode_b, compute_type, kind, attributes)
 
 
 _op_destroy_dn_tensor = _rt.Spec(
@@ -3170,7 +3170,7 @@ def destroy_dn_tensor(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpudestroy_dn_tensor-gpudestroydntensorop
     """
-    return _rt.build(_op_destroy_dn_tensor, (async_token, async_dependencies, dn_tensor, attributes), loc, ip)
+    return _op_destroy_dn_tensor.build(loc, ip, async_token, async_dependencies, dn_tensor, attributes)
 
 
 _op_sddmm_buffer_size = _rt.Spec(
@@ -3352,7 +3352,7 @@ def sddmm_buffer_size(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusddmm_buffer_size-gpusddmmbuffersizeop
     """
-    return _rt.build(_op_sddmm_buffer_size, (buffer_sz, async_token, async_dependencies, dnmat_a, dnmat_b, spmat_c, mode_a, mode_b, compute_type, attributes), loc, ip)
+    return _op_sddmm_buffer_size.build(loc, ip, buffer_sz, async_token, async_dependencies, dnmat_a, dnmat_b, spmat_c, mode_a, mode_b, compute_type, attributes)
 
 
 _op_sddmm = _rt.Spec(
@@ -3538,7 +3538,7 @@ def sddmm(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusddmm-gpusddmmop
     """
-    return _rt.build(_op_sddmm, (async_token, async_dependencies, dnmat_a, dnmat_b, spmat_c, buffer, mode_a, mode_b, compute_type, attributes), loc, ip)
+    return _op_sddmm.build(loc, ip, async_token, async_dependencies, dnmat_a, dnmat_b, spmat_c, buffer, mode_a, mode_b, compute_type, attributes)
 
 
 _op_memcpy = _rt.Spec(
@@ -3656,7 +3656,7 @@ def memcpy(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpumemcpy-gpumemcpyop
     """
-    return _rt.build(_op_memcpy, (async_token, async_dependencies, dst, src, attributes), loc, ip)
+    return _op_memcpy.build(loc, ip, async_token, async_dependencies, dst, src, attributes)
 
 
 _op_memset = _rt.Spec(
@@ -3774,7 +3774,7 @@ def memset(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpumemset-gpumemsetop
     """
-    return _rt.build(_op_memset, (async_token, async_dependencies, dst, value, attributes), loc, ip)
+    return _op_memset.build(loc, ip, async_token, async_dependencies, dst, value, attributes)
 
 
 _op_alloc = _rt.Spec(
@@ -3915,7 +3915,7 @@ def alloc(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpualloc-gpuallocop
     """
-    return _rt.build(_op_alloc, (memref, async_token, async_dependencies, dynamic_sizes, symbol_operands, host_shared, attributes), loc, ip)
+    return _op_alloc.build(loc, ip, memref, async_token, async_dependencies, dynamic_sizes, symbol_operands, host_shared, attributes)
 
 
 _op_launch_func = _rt.Spec(
@@ -4480,7 +4480,7 @@ def dealloc(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpudealloc-gpudeallocop
     """
-    return _rt.build(_op_dealloc, (async_token, async_dependencies, memref, attributes), loc, ip)
+    return _op_dealloc.build(loc, ip, async_token, async_dependencies, memref, attributes)
 
 
 _op_create_dn_tensor = _rt.Spec(
@@ -4609,7 +4609,7 @@ def create_dn_tensor(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucreate_dn_tensor-gpucreatedntensorop
     """
-    return _rt.build(_op_create_dn_tensor, (dn_tensor, async_token, async_dependencies, memref, dims, attributes), loc, ip)
+    return _op_create_dn_tensor.build(loc, ip, dn_tensor, async_token, async_dependencies, memref, dims, attributes)
 
 
 _op_create_2to4_spmat = _rt.Spec(
@@ -4767,7 +4767,7 @@ def create_2to4_spmat(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucreate_2to4_spmat-gpucreate2to4spmatop
     """
-    return _rt.build(_op_create_2to4_spmat, (sp_mat, async_token, async_dependencies, rows, cols, memref, prune_flag, attributes), loc, ip)
+    return _op_create_2to4_spmat.build(loc, ip, sp_mat, async_token, async_dependencies, rows, cols, memref, prune_flag, attributes)
 
 
 _op_create_csc = _rt.Spec(
@@ -4955,7 +4955,7 @@ def create_csc(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucreate_csc-gpucreatecscop
     """
-    return _rt.build(_op_create_csc, (spmat, async_token, async_dependencies, rows, cols, nnz, col_pos, row_idxs, values, attributes), loc, ip)
+    return _op_create_csc.build(loc, ip, spmat, async_token, async_dependencies, rows, cols, nnz, col_pos, row_idxs, values, attributes)
 
 
 _op_create_coo_aos = _rt.Spec(
@@ -5128,7 +5128,7 @@ def create_coo_aos(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucreate_coo_aos-gpucreatecooaosop
     """
-    return _rt.build(_op_create_coo_aos, (spmat, async_token, async_dependencies, rows, cols, nnz, idxs, values, attributes), loc, ip)
+    return _op_create_coo_aos.build(loc, ip, spmat, async_token, async_dependencies, rows, cols, nnz, idxs, values, attributes)
 
 
 _op_create_coo = _rt.Spec(
@@ -5316,7 +5316,7 @@ def create_coo(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucreate_coo-gpucreatecooop
     """
-    return _rt.build(_op_create_coo, (spmat, async_token, async_dependencies, rows, cols, nnz, row_idxs, col_idxs, values, attributes), loc, ip)
+    return _op_create_coo.build(loc, ip, spmat, async_token, async_dependencies, rows, cols, nnz, row_idxs, col_idxs, values, attributes)
 
 
 _op_create_csr = _rt.Spec(
@@ -5504,7 +5504,7 @@ def create_csr(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucreate_csr-gpucreatecsrop
     """
-    return _rt.build(_op_create_csr, (spmat, async_token, async_dependencies, rows, cols, nnz, row_pos, col_idxs, values, attributes), loc, ip)
+    return _op_create_csr.build(loc, ip, spmat, async_token, async_dependencies, rows, cols, nnz, row_pos, col_idxs, values, attributes)
 
 
 _op_destroy_sp_mat = _rt.Spec(
@@ -5606,7 +5606,7 @@ def destroy_sp_mat(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpudestroy_sp_mat-gpudestroyspmatop
     """
-    return _rt.build(_op_destroy_sp_mat, (async_token, async_dependencies, spmat, attributes), loc, ip)
+    return _op_destroy_sp_mat.build(loc, ip, async_token, async_dependencies, spmat, attributes)
 
 
 _op_spmat_get_size = _rt.Spec(
@@ -5751,7 +5751,7 @@ def spmat_get_size(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuspmat_get_size-gpuspmatgetsizeop
     """
-    return _rt.build(_op_spmat_get_size, (rows, cols, nnz, async_token, async_dependencies, spmat, attributes), loc, ip)
+    return _op_spmat_get_size.build(loc, ip, rows, cols, nnz, async_token, async_dependencies, spmat, attributes)
 
 
 _op_set_csr_pointers = _rt.Spec(
@@ -5898,7 +5898,7 @@ def set_csr_pointers(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuset_csr_pointers-gpusetcsrpointersop
     """
-    return _rt.build(_op_set_csr_pointers, (async_token, async_dependencies, spmat, positions, coordinates, values, attributes), loc, ip)
+    return _op_set_csr_pointers.build(loc, ip, async_token, async_dependencies, spmat, positions, coordinates, values, attributes)
 
 
 _op_spmv_buffer_size = _rt.Spec(
@@ -6068,7 +6068,7 @@ def spmv_buffer_size(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuspmv_buffer_size-gpuspmvbuffersizeop
     """
-    return _rt.build(_op_spmv_buffer_size, (buffer_sz, async_token, async_dependencies, spmat_a, dn_x, dn_y, mode_a, compute_type, attributes), loc, ip)
+    return _op_spmv_buffer_size.build(loc, ip, buffer_sz, async_token, async_dependencies, spmat_a, dn_x, dn_y, mode_a, compute_type, attributes)
 
 
 _op_spmv = _rt.Spec(
@@ -6242,7 +6242,7 @@ def spmv(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuspmv-gpuspmvop
     """
-    return _rt.build(_op_spmv, (async_token, async_dependencies, spmat_a, dn_x, dn_y, buffer, mode_a, compute_type, attributes), loc, ip)
+    return _op_spmv.build(loc, ip, async_token, async_dependencies, spmat_a, dn_x, dn_y, buffer, mode_a, compute_type, attributes)
 
 
 _op_spmm_buffer_size = _rt.Spec(
@@ -6425,7 +6425,7 @@ def spmm_buffer_size(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuspmm_buffer_size-gpuspmmbuffersizeop
     """
-    return _rt.build(_op_spmm_buffer_size, (buffer_szs, async_token, async_dependencies, spmat_a, dnmat_b, dnmat_c, mode_a, mode_b, compute_type, attributes), loc, ip)
+    return _op_spmm_buffer_size.build(loc, ip, buffer_szs, async_token, async_dependencies, spmat_a, dnmat_b, dnmat_c, mode_a, mode_b, compute_type, attributes)
 
 
 _op_spmm = _rt.Spec(
@@ -6612,7 +6612,7 @@ def spmm(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuspmm-gpuspmmop
     """
-    return _rt.build(_op_spmm, (async_token, async_dependencies, spmat_a, dnmat_b, dnmat_c, buffers, mode_a, mode_b, compute_type, attributes), loc, ip)
+    return _op_spmm.build(loc, ip, async_token, async_dependencies, spmat_a, dnmat_b, dnmat_c, buffers, mode_a, mode_b, compute_type, attributes)
 
 
 _op_set_default_device = _rt.Spec(
@@ -6683,7 +6683,7 @@ def set_default_device(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuset_default_device-gpusetdefaultdeviceop
     """
-    return _rt.build(_op_set_default_device, (dev_index, attributes), loc, ip)
+    return _op_set_default_device.build(loc, ip, dev_index, attributes)
 
 
 _op_warp_execute_on_lane_0 = _rt.Spec(
@@ -6821,7 +6821,7 @@ def warp_execute_on_lane_0(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuwarp_execute_on_lane_0-gpuwarpexecuteonlane0op
     """
-    return _rt.build(_op_warp_execute_on_lane_0, (results, laneid, args, warp_size, attributes), loc, ip, (warp_region,))
+    return _op_warp_execute_on_lane_0.build(loc, ip, results, laneid, args, warp_size, attributes, warp_region)
 
 
 _op_subgroup_mma_extract_thread_local = _rt.Spec(
@@ -6920,7 +6920,7 @@ def subgroup_mma_extract_thread_local(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusubgroup_mma_extract_thread_local-gpusubgroupmmaextractthreadlocalop
     """
-    return _rt.build(_op_subgroup_mma_extract_thread_local, (res, matrix, indices, attributes), loc, ip)
+    return _op_subgroup_mma_extract_thread_local.build(loc, ip, res, matrix, indices, attributes)
 
 
 _op_subgroup_mma_compute = _rt.Spec(
@@ -7060,7 +7060,7 @@ def subgroup_mma_compute(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusubgroup_mma_compute-gpusubgroupmmacomputeop
     """
-    return _rt.build(_op_subgroup_mma_compute, (res, op_a, op_b, op_c, a_transpose, b_transpose, attributes), loc, ip)
+    return _op_subgroup_mma_compute.build(loc, ip, res, op_a, op_b, op_c, a_transpose, b_transpose, attributes)
 
 
 _op_return_ = _rt.Spec(
@@ -7131,7 +7131,7 @@ def return_(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpureturn-gpureturnop
     """
-    return _rt.build(_op_return_, (operands, attributes), loc, ip)
+    return _op_return_.build(loc, ip, operands, attributes)
 
 
 _op_subgroup_mma_store_matrix = _rt.Spec(
@@ -7261,7 +7261,7 @@ def subgroup_mma_store_matrix(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusubgroup_mma_store_matrix-gpusubgroupmmastorematrixop
     """
-    return _rt.build(_op_subgroup_mma_store_matrix, (src, dst_memref, indices, lead_dimension, transpose, attributes), loc, ip)
+    return _op_subgroup_mma_store_matrix.build(loc, ip, src, dst_memref, indices, lead_dimension, transpose, attributes)
 
 
 _op_subgroup_broadcast = _rt.Spec(
@@ -7368,7 +7368,7 @@ def subgroup_broadcast(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusubgroup_broadcast-gpusubgroupbroadcastop
     """
-    return _rt.build(_op_subgroup_broadcast, (result, src, lane, broadcast_type, attributes), loc, ip)
+    return _op_subgroup_broadcast.build(loc, ip, result, src, lane, broadcast_type, attributes)
 
 
 _op_subgroup_mma_load_matrix = _rt.Spec(
@@ -7497,7 +7497,7 @@ def subgroup_mma_load_matrix(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusubgroup_mma_load_matrix-gpusubgroupmmaloadmatrixop
     """
-    return _rt.build(_op_subgroup_mma_load_matrix, (res, src_memref, indices, lead_dimension, transpose, attributes), loc, ip)
+    return _op_subgroup_mma_load_matrix.build(loc, ip, res, src_memref, indices, lead_dimension, transpose, attributes)
 
 
 _op_subgroup_mma_constant_matrix = _rt.Spec(
@@ -7584,7 +7584,7 @@ def subgroup_mma_constant_matrix(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusubgroup_mma_constant_matrix-gpusubgroupmmaconstantmatrixop
     """
-    return _rt.build(_op_subgroup_mma_constant_matrix, (res, value, attributes), loc, ip)
+    return _op_subgroup_mma_constant_matrix.build(loc, ip, res, value, attributes)
 
 
 _op_host_register = _rt.Spec(
@@ -7654,7 +7654,7 @@ def host_register(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuhost_register-gpuhostregisterop
     """
-    return _rt.build(_op_host_register, (value, attributes), loc, ip)
+    return _op_host_register.build(loc, ip, value, attributes)
 
 
 _op_host_unregister = _rt.Spec(
@@ -7724,7 +7724,7 @@ def host_unregister(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuhost_unregister-gpuhostunregisterop
     """
-    return _rt.build(_op_host_unregister, (value, attributes), loc, ip)
+    return _op_host_unregister.build(loc, ip, value, attributes)
 
 
 _op_rotate = _rt.Spec(
@@ -7853,7 +7853,7 @@ def rotate(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpurotate-gpurotateop
     """
-    return _rt.build(_op_rotate, (rotate_result, valid, value, offset, width, attributes), loc, ip)
+    return _op_rotate.build(loc, ip, rotate_result, valid, value, offset, width, attributes)
 
 
 _op_subgroup_reduce = _rt.Spec(
@@ -7984,7 +7984,7 @@ def subgroup_reduce(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusubgroup_reduce-gpusubgroupreduceop
     """
-    return _rt.build(_op_subgroup_reduce, (result, value, op, uniform, cluster_size, cluster_stride, attributes), loc, ip)
+    return _op_subgroup_reduce.build(loc, ip, result, value, op, uniform, cluster_size, cluster_stride, attributes)
 
 
 _op_subgroup_mma_insert_thread_local = _rt.Spec(
@@ -8101,7 +8101,7 @@ def subgroup_mma_insert_thread_local(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusubgroup_mma_insert_thread_local-gpusubgroupmmainsertthreadlocalop
     """
-    return _rt.build(_op_subgroup_mma_insert_thread_local, (res, value, matrix, indices, attributes), loc, ip)
+    return _op_subgroup_mma_insert_thread_local.build(loc, ip, res, value, matrix, indices, attributes)
 
 
 _op_shuffle = _rt.Spec(
@@ -8244,7 +8244,7 @@ def shuffle(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpushuffle-gpushuffleop
     """
-    return _rt.build(_op_shuffle, (shuffle_result, valid, value, offset, width, mode, attributes), loc, ip)
+    return _op_shuffle.build(loc, ip, shuffle_result, valid, value, offset, width, mode, attributes)
 
 
 _op_all_reduce = _rt.Spec(
@@ -8362,7 +8362,7 @@ def all_reduce(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuall_reduce-gpuallreduceop
     """
-    return _rt.build(_op_all_reduce, (result, value, op, uniform, attributes), loc, ip, (body,))
+    return _op_all_reduce.build(loc, ip, result, value, op, uniform, attributes, body)
 
 
 _op_yield_ = _rt.Spec(
@@ -8433,7 +8433,7 @@ def yield_(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuyield-gpuyieldop
     """
-    return _rt.build(_op_yield_, (values, attributes), loc, ip)
+    return _op_yield_.build(loc, ip, values, attributes)
 
 
 _op_func = _rt.Spec(
@@ -8648,7 +8648,7 @@ def func(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpufunc-gpugpufuncop
     """
-    return _rt.build(_op_func, (function_type, arg_attrs, res_attrs, workgroup_attrib_attrs, private_attrib_attrs, known_block_size, known_grid_size, known_cluster_size, sym_name, kernel, workgroup_attributions, attributes), loc, ip, (body,))
+    return _op_func.build(loc, ip, function_type, arg_attrs, res_attrs, workgroup_attrib_attrs, private_attrib_attrs, known_block_size, known_grid_size, known_cluster_size, sym_name, kernel, workgroup_attributions, attributes, body)
 
 
 _op_module = _rt.Spec(
@@ -8758,7 +8758,7 @@ def module(
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpumodule-gpugpumoduleop
     """
-    return _rt.build(_op_module, (sym_name, targets, offloading_handler, attributes), loc, ip, (body_region,))
+    return _op_module.build(loc, ip, sym_name, targets, offloading_handler, attributes, body_region)
 
 
 _def_async_token_type = _rt.Definition("!gpu.async.token", "async_token_type", ())

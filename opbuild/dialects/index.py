@@ -192,7 +192,7 @@ def sizeof(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexsizeof-indexsizeofop
     """
-    return _rt.build(_op_sizeof, (result, attributes), loc, ip)
+    return _op_sizeof.build(loc, ip, result, attributes)
 
 
 _op_bool_constant = _rt.Spec(
@@ -270,7 +270,7 @@ def bool_constant(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexboolconstant-indexboolconstantop
     """
-    return _rt.build(_op_bool_constant, (result, value, attributes), loc, ip)
+    return _op_bool_constant.build(loc, ip, result, value, attributes)
 
 
 _op_constant = _rt.Spec(
@@ -348,7 +348,7 @@ def constant(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexconstant-indexconstantop
     """
-    return _rt.build(_op_constant, (result, value, attributes), loc, ip)
+    return _op_constant.build(loc, ip, result, value, attributes)
 
 
 _op_casts = _rt.Spec(
@@ -434,7 +434,7 @@ def casts(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexcasts-indexcastsop
     """
-    return _rt.build(_op_casts, (output, input, attributes), loc, ip)
+    return _op_casts.build(loc, ip, output, input, attributes)
 
 
 _op_castu = _rt.Spec(
@@ -520,7 +520,7 @@ def castu(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexcastu-indexcastuop
     """
-    return _rt.build(_op_castu, (output, input, attributes), loc, ip)
+    return _op_castu.build(loc, ip, output, input, attributes)
 
 
 _op_add = _rt.Spec(
@@ -607,7 +607,7 @@ def add(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexadd-indexaddop
     """
-    return _rt.build(_op_add, (result, lhs, rhs, attributes), loc, ip)
+    return _op_add.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_and_ = _rt.Spec(
@@ -694,7 +694,7 @@ def and_(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexand-indexandop
     """
-    return _rt.build(_op_and_, (result, lhs, rhs, attributes), loc, ip)
+    return _op_and_.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_ceildivs = _rt.Spec(
@@ -787,7 +787,7 @@ def ceildivs(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexceildivs-indexceildivsop
     """
-    return _rt.build(_op_ceildivs, (result, lhs, rhs, attributes), loc, ip)
+    return _op_ceildivs.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_ceildivu = _rt.Spec(
@@ -880,7 +880,7 @@ def ceildivu(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexceildivu-indexceildivuop
     """
-    return _rt.build(_op_ceildivu, (result, lhs, rhs, attributes), loc, ip)
+    return _op_ceildivu.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_divs = _rt.Spec(
@@ -967,7 +967,7 @@ def divs(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexdivs-indexdivsop
     """
-    return _rt.build(_op_divs, (result, lhs, rhs, attributes), loc, ip)
+    return _op_divs.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_divu = _rt.Spec(
@@ -1054,7 +1054,7 @@ def divu(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexdivu-indexdivuop
     """
-    return _rt.build(_op_divu, (result, lhs, rhs, attributes), loc, ip)
+    return _op_divu.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_floordivs = _rt.Spec(
@@ -1147,7 +1147,7 @@ def floordivs(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexfloordivs-indexfloordivsop
     """
-    return _rt.build(_op_floordivs, (result, lhs, rhs, attributes), loc, ip)
+    return _op_floordivs.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_maxs = _rt.Spec(
@@ -1234,7 +1234,7 @@ def maxs(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexmaxs-indexmaxsop
     """
-    return _rt.build(_op_maxs, (result, lhs, rhs, attributes), loc, ip)
+    return _op_maxs.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_maxu = _rt.Spec(
@@ -1321,7 +1321,7 @@ def maxu(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexmaxu-indexmaxuop
     """
-    return _rt.build(_op_maxu, (result, lhs, rhs, attributes), loc, ip)
+    return _op_maxu.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_mins = _rt.Spec(
@@ -1408,7 +1408,7 @@ def mins(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexmins-indexminsop
     """
-    return _rt.build(_op_mins, (result, lhs, rhs, attributes), loc, ip)
+    return _op_mins.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_minu = _rt.Spec(
@@ -1495,7 +1495,7 @@ def minu(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexminu-indexminuop
     """
-    return _rt.build(_op_minu, (result, lhs, rhs, attributes), loc, ip)
+    return _op_minu.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_mul = _rt.Spec(
@@ -1582,7 +1582,7 @@ def mul(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexmul-indexmulop
     """
-    return _rt.build(_op_mul, (result, lhs, rhs, attributes), loc, ip)
+    return _op_mul.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_or_ = _rt.Spec(
@@ -1669,7 +1669,7 @@ def or_(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexor-indexorop
     """
-    return _rt.build(_op_or_, (result, lhs, rhs, attributes), loc, ip)
+    return _op_or_.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_rems = _rt.Spec(
@@ -1756,7 +1756,7 @@ def rems(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexrems-indexremsop
     """
-    return _rt.build(_op_rems, (result, lhs, rhs, attributes), loc, ip)
+    return _op_rems.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_remu = _rt.Spec(
@@ -1843,7 +1843,7 @@ def remu(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexremu-indexremuop
     """
-    return _rt.build(_op_remu, (result, lhs, rhs, attributes), loc, ip)
+    return _op_remu.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_shl = _rt.Spec(
@@ -1930,7 +1930,7 @@ def shl(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexshl-indexshlop
     """
-    return _rt.build(_op_shl, (result, lhs, rhs, attributes), loc, ip)
+    return _op_shl.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_shrs = _rt.Spec(
@@ -2017,7 +2017,7 @@ def shrs(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexshrs-indexshrsop
     """
-    return _rt.build(_op_shrs, (result, lhs, rhs, attributes), loc, ip)
+    return _op_shrs.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_shru = _rt.Spec(
@@ -2104,7 +2104,7 @@ def shru(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexshru-indexshruop
     """
-    return _rt.build(_op_shru, (result, lhs, rhs, attributes), loc, ip)
+    return _op_shru.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_sub = _rt.Spec(
@@ -2191,7 +2191,7 @@ def sub(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexsub-indexsubop
     """
-    return _rt.build(_op_sub, (result, lhs, rhs, attributes), loc, ip)
+    return _op_sub.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_xor = _rt.Spec(
@@ -2278,7 +2278,7 @@ def xor(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexxor-indexxorop
     """
-    return _rt.build(_op_xor, (result, lhs, rhs, attributes), loc, ip)
+    return _op_xor.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_cmp = _rt.Spec(
@@ -2386,7 +2386,7 @@ def cmp(
 
     https://mlir.llvm.org/docs/Dialects/IndexOps/#indexcmp-indexcmpop
     """
-    return _rt.build(_op_cmp, (result, lhs, rhs, pred, attributes), loc, ip)
+    return _op_cmp.build(loc, ip, result, lhs, rhs, pred, attributes)
 
 
 _def_cmp_predicate_attr = _rt.Definition("#index.cmp_predicate", "cmp_predicate_attr", (("value", "value"),), ("value", ("enum", IndexCmpPredicate)))

@@ -169,7 +169,7 @@ def any(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdlany-irdlanyop
     """
-    return _rt.build(_op_any, (output, attributes), loc, ip)
+    return _op_any.build(loc, ip, output, attributes)
 
 
 _op_base = _rt.Spec(
@@ -258,7 +258,7 @@ def base(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdlbase-irdlbaseop
     """
-    return _rt.build(_op_base, (output, base_ref, base_name, attributes), loc, ip)
+    return _op_base.build(loc, ip, output, base_ref, base_name, attributes)
 
 
 _op_is_ = _rt.Spec(
@@ -338,7 +338,7 @@ def is_(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdlis-irdlisop
     """
-    return _rt.build(_op_is_, (output, expected, attributes), loc, ip)
+    return _op_is_.build(loc, ip, output, expected, attributes)
 
 
 _op_c_pred = _rt.Spec(
@@ -418,7 +418,7 @@ def c_pred(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdlc_pred-irdlcpredop
     """
-    return _rt.build(_op_c_pred, (output, pred, attributes), loc, ip)
+    return _op_c_pred.build(loc, ip, output, pred, attributes)
 
 
 _op_all_of = _rt.Spec(
@@ -504,7 +504,7 @@ def all_of(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdlall_of-irdlallofop
     """
-    return _rt.build(_op_all_of, (output, args, attributes), loc, ip)
+    return _op_all_of.build(loc, ip, output, args, attributes)
 
 
 _op_any_of = _rt.Spec(
@@ -590,7 +590,7 @@ def any_of(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdlany_of-irdlanyofop
     """
-    return _rt.build(_op_any_of, (output, args, attributes), loc, ip)
+    return _op_any_of.build(loc, ip, output, args, attributes)
 
 
 _op_parametric = _rt.Spec(
@@ -688,7 +688,7 @@ def parametric(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdlparametric-irdlparametricop
     """
-    return _rt.build(_op_parametric, (output, args, base_type, attributes), loc, ip)
+    return _op_parametric.build(loc, ip, output, args, base_type, attributes)
 
 
 _op_regions = _rt.Spec(
@@ -775,7 +775,7 @@ def regions(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdlregions-irdlregionsop
     """
-    return _rt.build(_op_regions, (args, names, attributes), loc, ip)
+    return _op_regions.build(loc, ip, args, names, attributes)
 
 
 _op_parameters = _rt.Spec(
@@ -862,7 +862,7 @@ def parameters(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdlparameters-irdlparametersop
     """
-    return _rt.build(_op_parameters, (args, names, attributes), loc, ip)
+    return _op_parameters.build(loc, ip, args, names, attributes)
 
 
 _op_operands = _rt.Spec(
@@ -964,7 +964,7 @@ def operands(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdloperands-irdloperandsop
     """
-    return _rt.build(_op_operands, (args, names, variadicity, attributes), loc, ip)
+    return _op_operands.build(loc, ip, args, names, variadicity, attributes)
 
 
 _op_results = _rt.Spec(
@@ -1066,7 +1066,7 @@ def results(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdlresults-irdlresultsop
     """
-    return _rt.build(_op_results, (args, names, variadicity, attributes), loc, ip)
+    return _op_results.build(loc, ip, args, names, variadicity, attributes)
 
 
 _op_attributes = _rt.Spec(
@@ -1152,7 +1152,7 @@ def attributes(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdlattributes-irdlattributesop
     """
-    return _rt.build(_op_attributes, (attribute_values, attribute_value_names, attributes), loc, ip)
+    return _op_attributes.build(loc, ip, attribute_values, attribute_value_names, attributes)
 
 
 _op_region = _rt.Spec(
@@ -1259,7 +1259,7 @@ def region(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdlregion-irdlregionop
     """
-    return _rt.build(_op_region, (output, entry_block_args, number_of_blocks, constrained_arguments, attributes), loc, ip)
+    return _op_region.build(loc, ip, output, entry_block_args, number_of_blocks, constrained_arguments, attributes)
 
 
 _op_attribute = _rt.Spec(
@@ -1345,7 +1345,7 @@ def attribute(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdlattribute-irdlattributeop
     """
-    return _rt.build(_op_attribute, (sym_name, attributes), loc, ip, (body,))
+    return _op_attribute.build(loc, ip, sym_name, attributes, body)
 
 
 _op_dialect = _rt.Spec(
@@ -1431,7 +1431,7 @@ def dialect(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdldialect-irdldialectop
     """
-    return _rt.build(_op_dialect, (sym_name, attributes), loc, ip, (body,))
+    return _op_dialect.build(loc, ip, sym_name, attributes, body)
 
 
 _op_operation = _rt.Spec(
@@ -1517,7 +1517,7 @@ def operation(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdloperation-irdloperationop
     """
-    return _rt.build(_op_operation, (sym_name, attributes), loc, ip, (body,))
+    return _op_operation.build(loc, ip, sym_name, attributes, body)
 
 
 _op_type = _rt.Spec(
@@ -1603,7 +1603,7 @@ def type(
 
     https://mlir.llvm.org/docs/Dialects/IRDL/#irdltype-irdltypeop
     """
-    return _rt.build(_op_type, (sym_name, attributes), loc, ip, (body,))
+    return _op_type.build(loc, ip, sym_name, attributes, body)
 
 
 _def_attribute_type = _rt.Definition("!irdl.attribute", "attribute_type", ())

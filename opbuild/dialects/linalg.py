@@ -563,7 +563,7 @@ def index(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgindex-linalgindexop
     """
-    return _rt.build(_op_index, (result, dim, attributes), loc, ip)
+    return _op_index.build(loc, ip, result, dim, attributes)
 
 
 _op_winograd_filter_transform = _rt.Spec(
@@ -681,7 +681,7 @@ def winograd_filter_transform(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgwinograd_filter_transform-linalgwinogradfiltertransformop
     """
-    return _rt.build(_op_winograd_filter_transform, (result, filter, output, fmr, attributes), loc, ip)
+    return _op_winograd_filter_transform.build(loc, ip, result, filter, output, fmr, attributes)
 
 
 _op_broadcast = _rt.Spec(
@@ -840,7 +840,7 @@ def broadcast(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbroadcast-linalgbroadcastop
     """
-    return _rt.build(_op_broadcast, (result, input, init, dimensions, attributes), loc, ip, (region,))
+    return _op_broadcast.build(loc, ip, result, input, init, dimensions, attributes, region)
 
 
 _op_transpose = _rt.Spec(
@@ -999,7 +999,7 @@ def transpose(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgtranspose-linalgtransposeop
     """
-    return _rt.build(_op_transpose, (result, input, init, permutation, attributes), loc, ip, (region,))
+    return _op_transpose.build(loc, ip, result, input, init, permutation, attributes, region)
 
 
 _op_softmax = _rt.Spec(
@@ -1143,7 +1143,7 @@ def softmax(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgsoftmax-linalgsoftmaxop
     """
-    return _rt.build(_op_softmax, (result, input, output, dimension, attributes), loc, ip)
+    return _op_softmax.build(loc, ip, result, input, output, dimension, attributes)
 
 
 _op_winograd_input_transform = _rt.Spec(
@@ -1261,7 +1261,7 @@ def winograd_input_transform(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgwinograd_input_transform-linalgwinogradinputtransformop
     """
-    return _rt.build(_op_winograd_input_transform, (result, input, output, fmr, attributes), loc, ip)
+    return _op_winograd_input_transform.build(loc, ip, result, input, output, fmr, attributes)
 
 
 _op_map = _rt.Spec(
@@ -1410,7 +1410,7 @@ def map(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmap-linalgmapop
     """
-    return _rt.build(_op_map, (result, inputs, init, attributes), loc, ip, (body,))
+    return _op_map.build(loc, ip, result, inputs, init, attributes, body)
 
 
 _op_reduce = _rt.Spec(
@@ -1581,7 +1581,7 @@ def reduce(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgreduce-linalgreduceop
     """
-    return _rt.build(_op_reduce, (results, inputs, inits, dimensions, attributes), loc, ip, (body,))
+    return _op_reduce.build(loc, ip, results, inputs, inits, dimensions, attributes, body)
 
 
 _op_contract = _rt.Spec(
@@ -1755,7 +1755,7 @@ def contract(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgcontract-linalgcontractop
     """
-    return _rt.build(_op_contract, (result_tensors, inputs, outputs, indexing_maps, cast, attributes), loc, ip, (combiner,))
+    return _op_contract.build(loc, ip, result_tensors, inputs, outputs, indexing_maps, cast, attributes, combiner)
 
 
 _op_abs = _rt.Spec(
@@ -1897,7 +1897,7 @@ def abs(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgabs-linalgabsop
     """
-    return _rt.build(_op_abs, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_abs.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_add = _rt.Spec(
@@ -2039,7 +2039,7 @@ def add(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgadd-linalgaddop
     """
-    return _rt.build(_op_add, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_add.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_batch_matmul_transpose_a = _rt.Spec(
@@ -2182,7 +2182,7 @@ def batch_matmul_transpose_a(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_matmul_transpose_a-linalgbatchmatmultransposeaop
     """
-    return _rt.build(_op_batch_matmul_transpose_a, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_batch_matmul_transpose_a.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_batch_matmul_transpose_b = _rt.Spec(
@@ -2325,7 +2325,7 @@ def batch_matmul_transpose_b(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_matmul_transpose_b-linalgbatchmatmultransposebop
     """
-    return _rt.build(_op_batch_matmul_transpose_b, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_batch_matmul_transpose_b.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_batch_matvec = _rt.Spec(
@@ -2467,7 +2467,7 @@ def batch_matvec(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_matvec-linalgbatchmatvecop
     """
-    return _rt.build(_op_batch_matvec, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_batch_matvec.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_batch_mmt4d = _rt.Spec(
@@ -2609,7 +2609,7 @@ def batch_mmt4d(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_mmt4d-linalgbatchmmt4dop
     """
-    return _rt.build(_op_batch_mmt4d, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_batch_mmt4d.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_batch_vecmat = _rt.Spec(
@@ -2751,7 +2751,7 @@ def batch_vecmat(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_vecmat-linalgbatchvecmatop
     """
-    return _rt.build(_op_batch_vecmat, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_batch_vecmat.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_ceil = _rt.Spec(
@@ -2893,7 +2893,7 @@ def ceil(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgceil-linalgceilop
     """
-    return _rt.build(_op_ceil, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_ceil.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_conv_1d = _rt.Spec(
@@ -3035,7 +3035,7 @@ def conv_1d(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_1d-linalgconv1dop
     """
-    return _rt.build(_op_conv_1d, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_conv_1d.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_conv_2d = _rt.Spec(
@@ -3177,7 +3177,7 @@ def conv_2d(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d-linalgconv2dop
     """
-    return _rt.build(_op_conv_2d, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_conv_2d.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_conv_3d = _rt.Spec(
@@ -3319,7 +3319,7 @@ def conv_3d(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_3d-linalgconv3dop
     """
-    return _rt.build(_op_conv_3d, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_conv_3d.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_div = _rt.Spec(
@@ -3461,7 +3461,7 @@ def div(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdiv-linalgdivop
     """
-    return _rt.build(_op_div, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_div.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_div_unsigned = _rt.Spec(
@@ -3603,7 +3603,7 @@ def div_unsigned(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdiv_unsigned-linalgdivunsignedop
     """
-    return _rt.build(_op_div_unsigned, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_div_unsigned.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_dot = _rt.Spec(
@@ -3745,7 +3745,7 @@ def dot(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdot-linalgdotop
     """
-    return _rt.build(_op_dot, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_dot.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_erf = _rt.Spec(
@@ -3887,7 +3887,7 @@ def erf(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgerf-linalgerfop
     """
-    return _rt.build(_op_erf, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_erf.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_exp = _rt.Spec(
@@ -4029,7 +4029,7 @@ def exp(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgexp-linalgexpop
     """
-    return _rt.build(_op_exp, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_exp.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_fill = _rt.Spec(
@@ -4176,7 +4176,7 @@ def fill(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgfill-linalgfillop
     """
-    return _rt.build(_op_fill, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_fill.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_fill_rng_2d = _rt.Spec(
@@ -4318,7 +4318,7 @@ def fill_rng_2d(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgfill_rng_2d-linalgfillrng2dop
     """
-    return _rt.build(_op_fill_rng_2d, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_fill_rng_2d.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_floor = _rt.Spec(
@@ -4460,7 +4460,7 @@ def floor(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgfloor-linalgfloorop
     """
-    return _rt.build(_op_floor, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_floor.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_log = _rt.Spec(
@@ -4602,7 +4602,7 @@ def log(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalglog-linalglogop
     """
-    return _rt.build(_op_log, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_log.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_matvec = _rt.Spec(
@@ -4744,7 +4744,7 @@ def matvec(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmatvec-linalgmatvecop
     """
-    return _rt.build(_op_matvec, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_matvec.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_max = _rt.Spec(
@@ -4886,7 +4886,7 @@ def max(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmax-linalgmaxop
     """
-    return _rt.build(_op_max, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_max.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_min = _rt.Spec(
@@ -5028,7 +5028,7 @@ def min(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmin-linalgminop
     """
-    return _rt.build(_op_min, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_min.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_mmt4d = _rt.Spec(
@@ -5170,7 +5170,7 @@ def mmt4d(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmmt4d-linalgmmt4dop
     """
-    return _rt.build(_op_mmt4d, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_mmt4d.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_mul = _rt.Spec(
@@ -5312,7 +5312,7 @@ def mul(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmul-linalgmulop
     """
-    return _rt.build(_op_mul, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_mul.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_negf = _rt.Spec(
@@ -5454,7 +5454,7 @@ def negf(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgnegf-linalgnegfop
     """
-    return _rt.build(_op_negf, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_negf.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_powf = _rt.Spec(
@@ -5596,7 +5596,7 @@ def powf(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpowf-linalgpowfop
     """
-    return _rt.build(_op_powf, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_powf.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_quantized_batch_matmul = _rt.Spec(
@@ -5738,7 +5738,7 @@ def quantized_batch_matmul(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgquantized_batch_matmul-linalgquantizedbatchmatmulop
     """
-    return _rt.build(_op_quantized_batch_matmul, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_quantized_batch_matmul.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_quantized_matmul = _rt.Spec(
@@ -5880,7 +5880,7 @@ def quantized_matmul(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgquantized_matmul-linalgquantizedmatmulop
     """
-    return _rt.build(_op_quantized_matmul, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_quantized_matmul.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_reciprocal = _rt.Spec(
@@ -6022,7 +6022,7 @@ def reciprocal(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgreciprocal-linalgreciprocalop
     """
-    return _rt.build(_op_reciprocal, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_reciprocal.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_round = _rt.Spec(
@@ -6164,7 +6164,7 @@ def round(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalground-linalgroundop
     """
-    return _rt.build(_op_round, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_round.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_rsqrt = _rt.Spec(
@@ -6306,7 +6306,7 @@ def rsqrt(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgrsqrt-linalgrsqrtop
     """
-    return _rt.build(_op_rsqrt, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_rsqrt.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_select = _rt.Spec(
@@ -6448,7 +6448,7 @@ def select(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgselect-linalgselectop
     """
-    return _rt.build(_op_select, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_select.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_sqrt = _rt.Spec(
@@ -6590,7 +6590,7 @@ def sqrt(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgsqrt-linalgsqrtop
     """
-    return _rt.build(_op_sqrt, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_sqrt.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_square = _rt.Spec(
@@ -6732,7 +6732,7 @@ def square(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgsquare-linalgsquareop
     """
-    return _rt.build(_op_square, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_square.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_sub = _rt.Spec(
@@ -6874,7 +6874,7 @@ def sub(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgsub-linalgsubop
     """
-    return _rt.build(_op_sub, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_sub.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_tanh = _rt.Spec(
@@ -7016,7 +7016,7 @@ def tanh(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgtanh-linalgtanhop
     """
-    return _rt.build(_op_tanh, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_tanh.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_vecmat = _rt.Spec(
@@ -7158,7 +7158,7 @@ def vecmat(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgvecmat-linalgvecmatop
     """
-    return _rt.build(_op_vecmat, (result_tensors, inputs, outputs, attributes), loc, ip, (region,))
+    return _op_vecmat.build(loc, ip, result_tensors, inputs, outputs, attributes, region)
 
 
 _op_copy = _rt.Spec(
@@ -7314,7 +7314,7 @@ def copy(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgcopy-linalgcopyop
     """
-    return _rt.build(_op_copy, (result_tensors, inputs, outputs, cast, attributes), loc, ip, (region,))
+    return _op_copy.build(loc, ip, result_tensors, inputs, outputs, cast, attributes, region)
 
 
 _op_matmul_transpose_a = _rt.Spec(
@@ -7471,7 +7471,7 @@ def matmul_transpose_a(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmatmul_transpose_a-linalgmatmultransposeaop
     """
-    return _rt.build(_op_matmul_transpose_a, (result_tensors, inputs, outputs, cast, attributes), loc, ip, (region,))
+    return _op_matmul_transpose_a.build(loc, ip, result_tensors, inputs, outputs, cast, attributes, region)
 
 
 _op_matmul_transpose_b = _rt.Spec(
@@ -7628,7 +7628,7 @@ def matmul_transpose_b(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmatmul_transpose_b-linalgmatmultransposebop
     """
-    return _rt.build(_op_matmul_transpose_b, (result_tensors, inputs, outputs, cast, attributes), loc, ip, (region,))
+    return _op_matmul_transpose_b.build(loc, ip, result_tensors, inputs, outputs, cast, attributes, region)
 
 
 _op_elemwise_binary = _rt.Spec(
@@ -7799,7 +7799,7 @@ def elemwise_binary(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgelemwise_binary-linalgelemwisebinaryop
     """
-    return _rt.build(_op_elemwise_binary, (result_tensors, inputs, outputs, fun, cast, attributes), loc, ip, (region,))
+    return _op_elemwise_binary.build(loc, ip, result_tensors, inputs, outputs, fun, cast, attributes, region)
 
 
 _op_elemwise_unary = _rt.Spec(
@@ -7970,7 +7970,7 @@ def elemwise_unary(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgelemwise_unary-linalgelemwiseunaryop
     """
-    return _rt.build(_op_elemwise_unary, (result_tensors, inputs, outputs, fun, cast, attributes), loc, ip, (region,))
+    return _op_elemwise_unary.build(loc, ip, result_tensors, inputs, outputs, fun, cast, attributes, region)
 
 
 _op_batch_matmul = _rt.Spec(
@@ -8140,7 +8140,7 @@ def batch_matmul(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_matmul-linalgbatchmatmulop
     """
-    return _rt.build(_op_batch_matmul, (result_tensors, inputs, outputs, indexing_maps, cast, attributes), loc, ip, (region,))
+    return _op_batch_matmul.build(loc, ip, result_tensors, inputs, outputs, indexing_maps, cast, attributes, region)
 
 
 _op_batch_reduce_matmul = _rt.Spec(
@@ -8310,7 +8310,7 @@ def batch_reduce_matmul(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgbatch_reduce_matmul-linalgbatchreducematmulop
     """
-    return _rt.build(_op_batch_reduce_matmul, (result_tensors, inputs, outputs, indexing_maps, cast, attributes), loc, ip, (region,))
+    return _op_batch_reduce_matmul.build(loc, ip, result_tensors, inputs, outputs, indexing_maps, cast, attributes, region)
 
 
 _op_matmul = _rt.Spec(
@@ -8485,7 +8485,7 @@ def matmul(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmatmul-linalgmatmulop
     """
-    return _rt.build(_op_matmul, (result_tensors, inputs, outputs, indexing_maps, cast, attributes), loc, ip, (region,))
+    return _op_matmul.build(loc, ip, result_tensors, inputs, outputs, indexing_maps, cast, attributes, region)
 
 
 _op_generic = _rt.Spec(
@@ -8733,7 +8733,7 @@ def generic(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalggeneric-linalggenericop
     """
-    return _rt.build(_op_generic, (result_tensors, inputs, outputs, indexing_maps, iterator_types, doc, library_call, attributes), loc, ip, (body,))
+    return _op_generic.build(loc, ip, result_tensors, inputs, outputs, indexing_maps, iterator_types, doc, library_call, attributes, body)
 
 
 _op_elementwise = _rt.Spec(
@@ -8908,7 +8908,7 @@ def elementwise(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgelementwise-linalgelementwiseop
     """
-    return _rt.build(_op_elementwise, (result_tensors, inputs, outputs, kind, indexing_maps, attributes), loc, ip, (region,))
+    return _op_elementwise.build(loc, ip, result_tensors, inputs, outputs, kind, indexing_maps, attributes, region)
 
 
 _op_conv_1d_ncw_fcw = _rt.Spec(
@@ -9078,7 +9078,7 @@ def conv_1d_ncw_fcw(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_1d_ncw_fcw-linalgconv1dncwfcwop
     """
-    return _rt.build(_op_conv_1d_ncw_fcw, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_conv_1d_ncw_fcw.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_conv_1d_nwc_wcf = _rt.Spec(
@@ -9248,7 +9248,7 @@ def conv_1d_nwc_wcf(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_1d_nwc_wcf-linalgconv1dnwcwcfop
     """
-    return _rt.build(_op_conv_1d_nwc_wcf, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_conv_1d_nwc_wcf.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_depthwise_conv_1d_ncw_cw = _rt.Spec(
@@ -9418,7 +9418,7 @@ def depthwise_conv_1d_ncw_cw(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_1d_ncw_cw-linalgdepthwiseconv1dncwcwop
     """
-    return _rt.build(_op_depthwise_conv_1d_ncw_cw, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_depthwise_conv_1d_ncw_cw.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_depthwise_conv_1d_nwc_wc = _rt.Spec(
@@ -9588,7 +9588,7 @@ def depthwise_conv_1d_nwc_wc(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_1d_nwc_wc-linalgdepthwiseconv1dnwcwcop
     """
-    return _rt.build(_op_depthwise_conv_1d_nwc_wc, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_depthwise_conv_1d_nwc_wc.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_depthwise_conv_1d_nwc_wcm = _rt.Spec(
@@ -9758,7 +9758,7 @@ def depthwise_conv_1d_nwc_wcm(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_1d_nwc_wcm-linalgdepthwiseconv1dnwcwcmop
     """
-    return _rt.build(_op_depthwise_conv_1d_nwc_wcm, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_depthwise_conv_1d_nwc_wcm.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_ncw_max = _rt.Spec(
@@ -9928,7 +9928,7 @@ def pooling_ncw_max(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_ncw_max-linalgpoolingncwmaxop
     """
-    return _rt.build(_op_pooling_ncw_max, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_ncw_max.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_ncw_sum = _rt.Spec(
@@ -10098,7 +10098,7 @@ def pooling_ncw_sum(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_ncw_sum-linalgpoolingncwsumop
     """
-    return _rt.build(_op_pooling_ncw_sum, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_ncw_sum.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_nwc_max = _rt.Spec(
@@ -10268,7 +10268,7 @@ def pooling_nwc_max(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nwc_max-linalgpoolingnwcmaxop
     """
-    return _rt.build(_op_pooling_nwc_max, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_nwc_max.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_nwc_max_unsigned = _rt.Spec(
@@ -10438,7 +10438,7 @@ def pooling_nwc_max_unsigned(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nwc_max_unsigned-linalgpoolingnwcmaxunsignedop
     """
-    return _rt.build(_op_pooling_nwc_max_unsigned, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_nwc_max_unsigned.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_nwc_min = _rt.Spec(
@@ -10608,7 +10608,7 @@ def pooling_nwc_min(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nwc_min-linalgpoolingnwcminop
     """
-    return _rt.build(_op_pooling_nwc_min, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_nwc_min.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_nwc_min_unsigned = _rt.Spec(
@@ -10778,7 +10778,7 @@ def pooling_nwc_min_unsigned(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nwc_min_unsigned-linalgpoolingnwcminunsignedop
     """
-    return _rt.build(_op_pooling_nwc_min_unsigned, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_nwc_min_unsigned.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_nwc_sum = _rt.Spec(
@@ -10948,7 +10948,7 @@ def pooling_nwc_sum(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nwc_sum-linalgpoolingnwcsumop
     """
-    return _rt.build(_op_pooling_nwc_sum, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_nwc_sum.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_conv_2d_nchw_fchw = _rt.Spec(
@@ -11118,7 +11118,7 @@ def conv_2d_nchw_fchw(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nchw_fchw-linalgconv2dnchwfchwop
     """
-    return _rt.build(_op_conv_2d_nchw_fchw, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_conv_2d_nchw_fchw.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_conv_2d_nchw_fchw_q = _rt.Spec(
@@ -11289,7 +11289,7 @@ def conv_2d_nchw_fchw_q(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nchw_fchw_q-linalgconv2dnchwfchwqop
     """
-    return _rt.build(_op_conv_2d_nchw_fchw_q, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_conv_2d_nchw_fchw_q.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_conv_2d_ngchw_fgchw = _rt.Spec(
@@ -11459,7 +11459,7 @@ def conv_2d_ngchw_fgchw(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_ngchw_fgchw-linalgconv2dngchwfgchwop
     """
-    return _rt.build(_op_conv_2d_ngchw_fgchw, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_conv_2d_ngchw_fgchw.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_conv_2d_ngchw_gfchw = _rt.Spec(
@@ -11629,7 +11629,7 @@ def conv_2d_ngchw_gfchw(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_ngchw_gfchw-linalgconv2dngchwgfchwop
     """
-    return _rt.build(_op_conv_2d_ngchw_gfchw, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_conv_2d_ngchw_gfchw.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_conv_2d_ngchw_gfchw_q = _rt.Spec(
@@ -11799,7 +11799,7 @@ def conv_2d_ngchw_gfchw_q(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_ngchw_gfchw_q-linalgconv2dngchwgfchwqop
     """
-    return _rt.build(_op_conv_2d_ngchw_gfchw_q, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_conv_2d_ngchw_gfchw_q.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_conv_2d_nhwc_fhwc = _rt.Spec(
@@ -11969,7 +11969,7 @@ def conv_2d_nhwc_fhwc(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwc_fhwc-linalgconv2dnhwcfhwcop
     """
-    return _rt.build(_op_conv_2d_nhwc_fhwc, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_conv_2d_nhwc_fhwc.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_conv_2d_nhwc_fhwc_q = _rt.Spec(
@@ -12139,7 +12139,7 @@ def conv_2d_nhwc_fhwc_q(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwc_fhwc_q-linalgconv2dnhwcfhwcqop
     """
-    return _rt.build(_op_conv_2d_nhwc_fhwc_q, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_conv_2d_nhwc_fhwc_q.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_conv_2d_nhwc_hwcf = _rt.Spec(
@@ -12309,7 +12309,7 @@ def conv_2d_nhwc_hwcf(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwc_hwcf-linalgconv2dnhwchwcfop
     """
-    return _rt.build(_op_conv_2d_nhwc_hwcf, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_conv_2d_nhwc_hwcf.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_conv_2d_nhwc_hwcf_q = _rt.Spec(
@@ -12479,7 +12479,7 @@ def conv_2d_nhwc_hwcf_q(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwc_hwcf_q-linalgconv2dnhwchwcfqop
     """
-    return _rt.build(_op_conv_2d_nhwc_hwcf_q, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_conv_2d_nhwc_hwcf_q.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_conv_2d_nhwgc_gfhwc = _rt.Spec(
@@ -12650,7 +12650,7 @@ def conv_2d_nhwgc_gfhwc(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwgc_gfhwc-linalgconv2dnhwgcgfhwcop
     """
-    return _rt.build(_op_conv_2d_nhwgc_gfhwc, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_conv_2d_nhwgc_gfhwc.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_conv_2d_nhwgc_gfhwc_q = _rt.Spec(
@@ -12821,7 +12821,7 @@ def conv_2d_nhwgc_gfhwc_q(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_2d_nhwgc_gfhwc_q-linalgconv2dnhwgcgfhwcqop
     """
-    return _rt.build(_op_conv_2d_nhwgc_gfhwc_q, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_conv_2d_nhwgc_gfhwc_q.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_depthwise_conv_2d_nchw_chw = _rt.Spec(
@@ -12991,7 +12991,7 @@ def depthwise_conv_2d_nchw_chw(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_2d_nchw_chw-linalgdepthwiseconv2dnchwchwop
     """
-    return _rt.build(_op_depthwise_conv_2d_nchw_chw, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_depthwise_conv_2d_nchw_chw.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_depthwise_conv_2d_nhwc_hwc = _rt.Spec(
@@ -13161,7 +13161,7 @@ def depthwise_conv_2d_nhwc_hwc(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_2d_nhwc_hwc-linalgdepthwiseconv2dnhwchwcop
     """
-    return _rt.build(_op_depthwise_conv_2d_nhwc_hwc, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_depthwise_conv_2d_nhwc_hwc.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_depthwise_conv_2d_nhwc_hwc_q = _rt.Spec(
@@ -13331,7 +13331,7 @@ def depthwise_conv_2d_nhwc_hwc_q(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_2d_nhwc_hwc_q-linalgdepthwiseconv2dnhwchwcqop
     """
-    return _rt.build(_op_depthwise_conv_2d_nhwc_hwc_q, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_depthwise_conv_2d_nhwc_hwc_q.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_depthwise_conv_2d_nhwc_hwcm = _rt.Spec(
@@ -13501,7 +13501,7 @@ def depthwise_conv_2d_nhwc_hwcm(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_2d_nhwc_hwcm-linalgdepthwiseconv2dnhwchwcmop
     """
-    return _rt.build(_op_depthwise_conv_2d_nhwc_hwcm, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_depthwise_conv_2d_nhwc_hwcm.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_depthwise_conv_2d_nhwc_hwcm_q = _rt.Spec(
@@ -13671,7 +13671,7 @@ def depthwise_conv_2d_nhwc_hwcm_q(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_2d_nhwc_hwcm_q-linalgdepthwiseconv2dnhwchwcmqop
     """
-    return _rt.build(_op_depthwise_conv_2d_nhwc_hwcm_q, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_depthwise_conv_2d_nhwc_hwcm_q.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_nchw_max = _rt.Spec(
@@ -13841,7 +13841,7 @@ def pooling_nchw_max(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nchw_max-linalgpoolingnchwmaxop
     """
-    return _rt.build(_op_pooling_nchw_max, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_nchw_max.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_nchw_sum = _rt.Spec(
@@ -14011,7 +14011,7 @@ def pooling_nchw_sum(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nchw_sum-linalgpoolingnchwsumop
     """
-    return _rt.build(_op_pooling_nchw_sum, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_nchw_sum.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_nhwc_max = _rt.Spec(
@@ -14181,7 +14181,7 @@ def pooling_nhwc_max(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nhwc_max-linalgpoolingnhwcmaxop
     """
-    return _rt.build(_op_pooling_nhwc_max, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_nhwc_max.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_nhwc_max_unsigned = _rt.Spec(
@@ -14351,7 +14351,7 @@ def pooling_nhwc_max_unsigned(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nhwc_max_unsigned-linalgpoolingnhwcmaxunsignedop
     """
-    return _rt.build(_op_pooling_nhwc_max_unsigned, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_nhwc_max_unsigned.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_nhwc_min = _rt.Spec(
@@ -14521,7 +14521,7 @@ def pooling_nhwc_min(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nhwc_min-linalgpoolingnhwcminop
     """
-    return _rt.build(_op_pooling_nhwc_min, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_nhwc_min.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_nhwc_min_unsigned = _rt.Spec(
@@ -14691,7 +14691,7 @@ def pooling_nhwc_min_unsigned(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nhwc_min_unsigned-linalgpoolingnhwcminunsignedop
     """
-    return _rt.build(_op_pooling_nhwc_min_unsigned, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_nhwc_min_unsigned.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_nhwc_sum = _rt.Spec(
@@ -14861,7 +14861,7 @@ def pooling_nhwc_sum(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_nhwc_sum-linalgpoolingnhwcsumop
     """
-    return _rt.build(_op_pooling_nhwc_sum, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_nhwc_sum.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_conv_3d_ncdhw_fcdhw = _rt.Spec(
@@ -15031,7 +15031,7 @@ def conv_3d_ncdhw_fcdhw(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_3d_ncdhw_fcdhw-linalgconv3dncdhwfcdhwop
     """
-    return _rt.build(_op_conv_3d_ncdhw_fcdhw, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_conv_3d_ncdhw_fcdhw.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_conv_3d_ndhwc_dhwcf = _rt.Spec(
@@ -15201,7 +15201,7 @@ def conv_3d_ndhwc_dhwcf(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_3d_ndhwc_dhwcf-linalgconv3dndhwcdhwcfop
     """
-    return _rt.build(_op_conv_3d_ndhwc_dhwcf, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_conv_3d_ndhwc_dhwcf.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_conv_3d_ndhwc_dhwcf_q = _rt.Spec(
@@ -15371,7 +15371,7 @@ def conv_3d_ndhwc_dhwcf_q(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgconv_3d_ndhwc_dhwcf_q-linalgconv3dndhwcdhwcfqop
     """
-    return _rt.build(_op_conv_3d_ndhwc_dhwcf_q, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_conv_3d_ndhwc_dhwcf_q.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_depthwise_conv_3d_ncdhw_cdhw = _rt.Spec(
@@ -15541,7 +15541,7 @@ def depthwise_conv_3d_ncdhw_cdhw(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_3d_ncdhw_cdhw-linalgdepthwiseconv3dncdhwcdhwop
     """
-    return _rt.build(_op_depthwise_conv_3d_ncdhw_cdhw, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_depthwise_conv_3d_ncdhw_cdhw.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_depthwise_conv_3d_ndhwc_dhwc = _rt.Spec(
@@ -15711,7 +15711,7 @@ def depthwise_conv_3d_ndhwc_dhwc(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_3d_ndhwc_dhwc-linalgdepthwiseconv3dndhwcdhwcop
     """
-    return _rt.build(_op_depthwise_conv_3d_ndhwc_dhwc, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_depthwise_conv_3d_ndhwc_dhwc.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_depthwise_conv_3d_ndhwc_dhwcm = _rt.Spec(
@@ -15881,7 +15881,7 @@ def depthwise_conv_3d_ndhwc_dhwcm(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgdepthwise_conv_3d_ndhwc_dhwcm-linalgdepthwiseconv3dndhwcdhwcmop
     """
-    return _rt.build(_op_depthwise_conv_3d_ndhwc_dhwcm, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_depthwise_conv_3d_ndhwc_dhwcm.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_ndhwc_max = _rt.Spec(
@@ -16051,7 +16051,7 @@ def pooling_ndhwc_max(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_ndhwc_max-linalgpoolingndhwcmaxop
     """
-    return _rt.build(_op_pooling_ndhwc_max, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_ndhwc_max.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_ndhwc_min = _rt.Spec(
@@ -16221,7 +16221,7 @@ def pooling_ndhwc_min(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_ndhwc_min-linalgpoolingndhwcminop
     """
-    return _rt.build(_op_pooling_ndhwc_min, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_ndhwc_min.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_pooling_ndhwc_sum = _rt.Spec(
@@ -16391,7 +16391,7 @@ def pooling_ndhwc_sum(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpooling_ndhwc_sum-linalgpoolingndhwcsumop
     """
-    return _rt.build(_op_pooling_ndhwc_sum, (result_tensors, inputs, outputs, strides, dilations, attributes), loc, ip, (region,))
+    return _op_pooling_ndhwc_sum.build(loc, ip, result_tensors, inputs, outputs, strides, dilations, attributes, region)
 
 
 _op_unpack = _rt.Spec(
@@ -16554,7 +16554,7 @@ def unpack(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgunpack-linalgunpackop
     """
-    return _rt.build(_op_unpack, (result, source, dest, None, inner_tiles, outer_dims_perm, inner_dims_pos, None, attributes), loc, ip)
+    return _op_unpack.build(loc, ip, result, source, dest, None, inner_tiles, outer_dims_perm, inner_dims_pos, None, attributes)
 
 
 _op_pack = _rt.Spec(
@@ -16729,7 +16729,7 @@ def pack(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgpack-linalgpackop
     """
-    return _rt.build(_op_pack, (result, source, dest, padding_value, None, inner_tiles, outer_dims_perm, inner_dims_pos, None, attributes), loc, ip)
+    return _op_pack.build(loc, ip, result, source, dest, padding_value, None, inner_tiles, outer_dims_perm, inner_dims_pos, None, attributes)
 
 
 _op_winograd_output_transform = _rt.Spec(
@@ -16847,7 +16847,7 @@ def winograd_output_transform(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgwinograd_output_transform-linalgwinogradoutputtransformop
     """
-    return _rt.build(_op_winograd_output_transform, (result, value, output, fmr, attributes), loc, ip)
+    return _op_winograd_output_transform.build(loc, ip, result, value, output, fmr, attributes)
 
 
 _op_yield_ = _rt.Spec(
@@ -16918,7 +16918,7 @@ def yield_(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgyield-linalgyieldop
     """
-    return _rt.build(_op_yield_, (values, attributes), loc, ip)
+    return _op_yield_.build(loc, ip, values, attributes)
 
 
 _def_binary_fn_attr = _rt.Definition("#linalg.binary_fn", "binary_fn_attr", ("<", ("value", "value"), ">"), ("value", ("enum", BinaryFn)))

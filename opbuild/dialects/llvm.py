@@ -1827,7 +1827,7 @@ def intr_debugtrap(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrdebugtrap-llvmdebugtrapop
     """
-    return _rt.build(_op_intr_debugtrap, (attributes,), loc, ip)
+    return _op_intr_debugtrap.build(loc, ip, attributes)
 
 
 _op_intr_trap = _rt.Spec(
@@ -1879,7 +1879,7 @@ def intr_trap(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrtrap-llvmtrapop
     """
-    return _rt.build(_op_intr_trap, (attributes,), loc, ip)
+    return _op_intr_trap.build(loc, ip, attributes)
 
 
 _op_unreachable = _rt.Spec(
@@ -1932,7 +1932,7 @@ def unreachable(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmunreachable-llvmunreachableop
     """
-    return _rt.build(_op_unreachable, (attributes,), loc, ip)
+    return _op_unreachable.build(loc, ip, attributes)
 
 
 _op_intr_coro_align = _rt.Spec(
@@ -2002,7 +2002,7 @@ def intr_coro_align(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcoroalign-llvmcoroalignop
     """
-    return _rt.build(_op_intr_coro_align, (res, attributes), loc, ip)
+    return _op_intr_coro_align.build(loc, ip, res, attributes)
 
 
 _op_intr_coro_size = _rt.Spec(
@@ -2072,7 +2072,7 @@ def intr_coro_size(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcorosize-llvmcorosizeop
     """
-    return _rt.build(_op_intr_coro_size, (res, attributes), loc, ip)
+    return _op_intr_coro_size.build(loc, ip, res, attributes)
 
 
 _op_intr_stacksave = _rt.Spec(
@@ -2142,7 +2142,7 @@ def intr_stacksave(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrstacksave-llvmstacksaveop
     """
-    return _rt.build(_op_intr_stacksave, (res, attributes), loc, ip)
+    return _op_intr_stacksave.build(loc, ip, res, attributes)
 
 
 _op_intr_vscale = _rt.Spec(
@@ -2212,7 +2212,7 @@ def intr_vscale(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvscale-llvmintrvscaleop
     """
-    return _rt.build(_op_intr_vscale, (res, attributes), loc, ip)
+    return _op_intr_vscale.build(loc, ip, res, attributes)
 
 
 _op_mlir_poison = _rt.Spec(
@@ -2283,7 +2283,7 @@ def mlir_poison(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmmlirpoison-llvmpoisonop
     """
-    return _rt.build(_op_mlir_poison, (res, attributes), loc, ip)
+    return _op_mlir_poison.build(loc, ip, res, attributes)
 
 
 _op_mlir_undef = _rt.Spec(
@@ -2354,7 +2354,7 @@ def mlir_undef(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmmlirundef-llvmundefop
     """
-    return _rt.build(_op_mlir_undef, (res, attributes), loc, ip)
+    return _op_mlir_undef.build(loc, ip, res, attributes)
 
 
 _op_mlir_zero = _rt.Spec(
@@ -2425,7 +2425,7 @@ def mlir_zero(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmmlirzero-llvmzeroop
     """
-    return _rt.build(_op_mlir_zero, (res, attributes), loc, ip)
+    return _op_mlir_zero.build(loc, ip, res, attributes)
 
 
 _op_intr_stepvector = _rt.Spec(
@@ -2497,7 +2497,7 @@ def intr_stepvector(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrstepvector-llvmstepvectorop
     """
-    return _rt.build(_op_intr_stepvector, (res, attributes), loc, ip)
+    return _op_intr_stepvector.build(loc, ip, res, attributes)
 
 
 _op_mlir_none = _rt.Spec(
@@ -2562,7 +2562,7 @@ def mlir_none(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmmlirnone-llvmnonetokenop
     """
-    return _rt.build(_op_mlir_none, (res, attributes), loc, ip)
+    return _op_mlir_none.build(loc, ip, res, attributes)
 
 
 _op_blockaddress = _rt.Spec(
@@ -2649,7 +2649,7 @@ def blockaddress(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmblockaddress-llvmblockaddressop
     """
-    return _rt.build(_op_blockaddress, (res, block_addr, attributes), loc, ip)
+    return _op_blockaddress.build(loc, ip, res, block_addr, attributes)
 
 
 _op_mlir_global_ctors = _rt.Spec(
@@ -2751,7 +2751,7 @@ def mlir_global_ctors(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmmlirglobal_ctors-llvmglobalctorsop
     """
-    return _rt.build(_op_mlir_global_ctors, (ctors, priorities, data, attributes), loc, ip)
+    return _op_mlir_global_ctors.build(loc, ip, ctors, priorities, data, attributes)
 
 
 _op_mlir_global_dtors = _rt.Spec(
@@ -2853,7 +2853,7 @@ def mlir_global_dtors(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmmlirglobal_dtors-llvmglobaldtorsop
     """
-    return _rt.build(_op_mlir_global_dtors, (dtors, priorities, data, attributes), loc, ip)
+    return _op_mlir_global_dtors.build(loc, ip, dtors, priorities, data, attributes)
 
 
 _op_intr_ubsantrap = _rt.Spec(
@@ -2923,7 +2923,7 @@ def intr_ubsantrap(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrubsantrap-llvmubsantrapop
     """
-    return _rt.build(_op_intr_ubsantrap, (failure_kind, attributes), loc, ip)
+    return _op_intr_ubsantrap.build(loc, ip, failure_kind, attributes)
 
 
 _op_module_flags = _rt.Spec(
@@ -2995,7 +2995,7 @@ def module_flags(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmmodule_flags-llvmmoduleflagsop
     """
-    return _rt.build(_op_module_flags, (flags, attributes), loc, ip)
+    return _op_module_flags.build(loc, ip, flags, attributes)
 
 
 _op_dso_local_equivalent = _rt.Spec(
@@ -3082,7 +3082,7 @@ def dso_local_equivalent(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmdso_local_equivalent-llvmdsolocalequivalentop
     """
-    return _rt.build(_op_dso_local_equivalent, (res, function_name, attributes), loc, ip)
+    return _op_dso_local_equivalent.build(loc, ip, res, function_name, attributes)
 
 
 _op_mlir_addressof = _rt.Spec(
@@ -3174,7 +3174,7 @@ def mlir_addressof(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmmliraddressof-llvmaddressofop
     """
-    return _rt.build(_op_mlir_addressof, (res, global_name, attributes), loc, ip)
+    return _op_mlir_addressof.build(loc, ip, res, global_name, attributes)
 
 
 _op_intr_dbg_label = _rt.Spec(
@@ -3244,7 +3244,7 @@ def intr_dbg_label(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrdbglabel-llvmdbglabelop
     """
-    return _rt.build(_op_intr_dbg_label, (label, attributes), loc, ip)
+    return _op_intr_dbg_label.build(loc, ip, label, attributes)
 
 
 _op_linker_options = _rt.Spec(
@@ -3315,7 +3315,7 @@ def linker_options(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmlinker_options-llvmlinkeroptionsop
     """
-    return _rt.build(_op_linker_options, (options, attributes), loc, ip)
+    return _op_linker_options.build(loc, ip, options, attributes)
 
 
 _op_fence = _rt.Spec(
@@ -3398,7 +3398,7 @@ def fence(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfence-llvmfenceop
     """
-    return _rt.build(_op_fence, (ordering, syncscope, attributes), loc, ip)
+    return _op_fence.build(loc, ip, ordering, syncscope, attributes)
 
 
 _op_intr_experimental_noalias_scope_decl = _rt.Spec(
@@ -3468,7 +3468,7 @@ def intr_experimental_noalias_scope_decl(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrexperimentalnoaliasscopedecl-llvmnoaliasscopedeclop
     """
-    return _rt.build(_op_intr_experimental_noalias_scope_decl, (scope, attributes), loc, ip)
+    return _op_intr_experimental_noalias_scope_decl.build(loc, ip, scope, attributes)
 
 
 _op_comdat_selector = _rt.Spec(
@@ -3554,7 +3554,7 @@ def comdat_selector(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmcomdat_selector-llvmcomdatselectorop
     """
-    return _rt.build(_op_comdat_selector, (sym_name, comdat, attributes), loc, ip)
+    return _op_comdat_selector.build(loc, ip, sym_name, comdat, attributes)
 
 
 _op_mlir_ifunc = _rt.Spec(
@@ -3734,7 +3734,7 @@ def mlir_ifunc(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmmlirifunc-llvmifuncop
     """
-    return _rt.build(_op_mlir_ifunc, (sym_name, i_func_type, resolver, resolver_type, linkage, dso_local, address_space, unnamed_addr, visibility_, attributes), loc, ip)
+    return _op_mlir_ifunc.build(loc, ip, sym_name, i_func_type, resolver, resolver_type, linkage, dso_local, address_space, unnamed_addr, visibility_, attributes)
 
 
 _op_blocktag = _rt.Spec(
@@ -3805,7 +3805,7 @@ def blocktag(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmblocktag-llvmblocktagop
     """
-    return _rt.build(_op_blocktag, (tag, attributes), loc, ip)
+    return _op_blocktag.build(loc, ip, tag, attributes)
 
 
 _op_mlir_constant = _rt.Spec(
@@ -3891,7 +3891,7 @@ def mlir_constant(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmmlirconstant-llvmconstantop
     """
-    return _rt.build(_op_mlir_constant, (res, value, attributes), loc, ip)
+    return _op_mlir_constant.build(loc, ip, res, value, attributes)
 
 
 _op_intr_sadd_sat = _rt.Spec(
@@ -3991,7 +3991,7 @@ def intr_sadd_sat(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsaddsat-llvmsaddsatop
     """
-    return _rt.build(_op_intr_sadd_sat, (res, a, b, attributes), loc, ip)
+    return _op_intr_sadd_sat.build(loc, ip, res, a, b, attributes)
 
 
 _op_intr_smax = _rt.Spec(
@@ -4091,7 +4091,7 @@ def intr_smax(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsmax-llvmsmaxop
     """
-    return _rt.build(_op_intr_smax, (res, a, b, attributes), loc, ip)
+    return _op_intr_smax.build(loc, ip, res, a, b, attributes)
 
 
 _op_intr_smin = _rt.Spec(
@@ -4191,7 +4191,7 @@ def intr_smin(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsmin-llvmsminop
     """
-    return _rt.build(_op_intr_smin, (res, a, b, attributes), loc, ip)
+    return _op_intr_smin.build(loc, ip, res, a, b, attributes)
 
 
 _op_intr_sshl_sat = _rt.Spec(
@@ -4291,7 +4291,7 @@ def intr_sshl_sat(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsshlsat-llvmsshlsatop
     """
-    return _rt.build(_op_intr_sshl_sat, (res, a, b, attributes), loc, ip)
+    return _op_intr_sshl_sat.build(loc, ip, res, a, b, attributes)
 
 
 _op_intr_ssub_sat = _rt.Spec(
@@ -4391,7 +4391,7 @@ def intr_ssub_sat(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrssubsat-llvmssubsatop
     """
-    return _rt.build(_op_intr_ssub_sat, (res, a, b, attributes), loc, ip)
+    return _op_intr_ssub_sat.build(loc, ip, res, a, b, attributes)
 
 
 _op_intr_uadd_sat = _rt.Spec(
@@ -4491,7 +4491,7 @@ def intr_uadd_sat(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintruaddsat-llvmuaddsatop
     """
-    return _rt.build(_op_intr_uadd_sat, (res, a, b, attributes), loc, ip)
+    return _op_intr_uadd_sat.build(loc, ip, res, a, b, attributes)
 
 
 _op_intr_umax = _rt.Spec(
@@ -4591,7 +4591,7 @@ def intr_umax(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrumax-llvmumaxop
     """
-    return _rt.build(_op_intr_umax, (res, a, b, attributes), loc, ip)
+    return _op_intr_umax.build(loc, ip, res, a, b, attributes)
 
 
 _op_intr_umin = _rt.Spec(
@@ -4691,7 +4691,7 @@ def intr_umin(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrumin-llvmuminop
     """
-    return _rt.build(_op_intr_umin, (res, a, b, attributes), loc, ip)
+    return _op_intr_umin.build(loc, ip, res, a, b, attributes)
 
 
 _op_intr_ushl_sat = _rt.Spec(
@@ -4791,7 +4791,7 @@ def intr_ushl_sat(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrushlsat-llvmushlsatop
     """
-    return _rt.build(_op_intr_ushl_sat, (res, a, b, attributes), loc, ip)
+    return _op_intr_ushl_sat.build(loc, ip, res, a, b, attributes)
 
 
 _op_intr_usub_sat = _rt.Spec(
@@ -4891,7 +4891,7 @@ def intr_usub_sat(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrusubsat-llvmusubsatop
     """
-    return _rt.build(_op_intr_usub_sat, (res, a, b, attributes), loc, ip)
+    return _op_intr_usub_sat.build(loc, ip, res, a, b, attributes)
 
 
 _op_intr_scmp = _rt.Spec(
@@ -4995,7 +4995,7 @@ def intr_scmp(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrscmp-llvmscmpop
     """
-    return _rt.build(_op_intr_scmp, (res, a, b, attributes), loc, ip)
+    return _op_intr_scmp.build(loc, ip, res, a, b, attributes)
 
 
 _op_intr_ucmp = _rt.Spec(
@@ -5099,7 +5099,7 @@ def intr_ucmp(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrucmp-llvmucmpop
     """
-    return _rt.build(_op_intr_ucmp, (res, a, b, attributes), loc, ip)
+    return _op_intr_ucmp.build(loc, ip, res, a, b, attributes)
 
 
 _op_intr_atan2 = _rt.Spec(
@@ -5215,7 +5215,7 @@ def intr_atan2(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintratan2-llvmatan2op
     """
-    return _rt.build(_op_intr_atan2, (res, a, b, fastmath_flags, attributes), loc, ip)
+    return _op_intr_atan2.build(loc, ip, res, a, b, fastmath_flags, attributes)
 
 
 _op_intr_copysign = _rt.Spec(
@@ -5330,7 +5330,7 @@ def intr_copysign(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcopysign-llvmcopysignop
     """
-    return _rt.build(_op_intr_copysign, (res, a, b, fastmath_flags, attributes), loc, ip)
+    return _op_intr_copysign.build(loc, ip, res, a, b, fastmath_flags, attributes)
 
 
 _op_intr_maximum = _rt.Spec(
@@ -5445,7 +5445,7 @@ def intr_maximum(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmaximum-llvmmaximumop
     """
-    return _rt.build(_op_intr_maximum, (res, a, b, fastmath_flags, attributes), loc, ip)
+    return _op_intr_maximum.build(loc, ip, res, a, b, fastmath_flags, attributes)
 
 
 _op_intr_maxnum = _rt.Spec(
@@ -5560,7 +5560,7 @@ def intr_maxnum(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmaxnum-llvmmaxnumop
     """
-    return _rt.build(_op_intr_maxnum, (res, a, b, fastmath_flags, attributes), loc, ip)
+    return _op_intr_maxnum.build(loc, ip, res, a, b, fastmath_flags, attributes)
 
 
 _op_intr_minimum = _rt.Spec(
@@ -5675,7 +5675,7 @@ def intr_minimum(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrminimum-llvmminimumop
     """
-    return _rt.build(_op_intr_minimum, (res, a, b, fastmath_flags, attributes), loc, ip)
+    return _op_intr_minimum.build(loc, ip, res, a, b, fastmath_flags, attributes)
 
 
 _op_intr_minnum = _rt.Spec(
@@ -5790,7 +5790,7 @@ def intr_minnum(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrminnum-llvmminnumop
     """
-    return _rt.build(_op_intr_minnum, (res, a, b, fastmath_flags, attributes), loc, ip)
+    return _op_intr_minnum.build(loc, ip, res, a, b, fastmath_flags, attributes)
 
 
 _op_intr_pow = _rt.Spec(
@@ -5905,7 +5905,7 @@ def intr_pow(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrpow-llvmpowop
     """
-    return _rt.build(_op_intr_pow, (res, a, b, fastmath_flags, attributes), loc, ip)
+    return _op_intr_pow.build(loc, ip, res, a, b, fastmath_flags, attributes)
 
 
 _op_intr_fshl = _rt.Spec(
@@ -6020,7 +6020,7 @@ def intr_fshl(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrfshl-llvmfshlop
     """
-    return _rt.build(_op_intr_fshl, (res, a, b, c, attributes), loc, ip)
+    return _op_intr_fshl.build(loc, ip, res, a, b, c, attributes)
 
 
 _op_intr_fshr = _rt.Spec(
@@ -6135,7 +6135,7 @@ def intr_fshr(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrfshr-llvmfshrop
     """
-    return _rt.build(_op_intr_fshr, (res, a, b, c, attributes), loc, ip)
+    return _op_intr_fshr.build(loc, ip, res, a, b, c, attributes)
 
 
 _op_intr_fma = _rt.Spec(
@@ -6265,7 +6265,7 @@ def intr_fma(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrfma-llvmfmaop
     """
-    return _rt.build(_op_intr_fma, (res, a, b, c, fastmath_flags, attributes), loc, ip)
+    return _op_intr_fma.build(loc, ip, res, a, b, c, fastmath_flags, attributes)
 
 
 _op_intr_fmuladd = _rt.Spec(
@@ -6395,7 +6395,7 @@ def intr_fmuladd(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrfmuladd-llvmfmuladdop
     """
-    return _rt.build(_op_intr_fmuladd, (res, a, b, c, fastmath_flags, attributes), loc, ip)
+    return _op_intr_fmuladd.build(loc, ip, res, a, b, c, fastmath_flags, attributes)
 
 
 _op_load = _rt.Spec(
@@ -6634,7 +6634,7 @@ def load(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmload-llvmloadop
     """
-    return _rt.build(_op_load, (res, addr, alignment, volatile_, nontemporal, invariant, invariant_group, ordering, syncscope, dereferenceable, access_groups, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_load.build(loc, ip, res, addr, alignment, volatile_, nontemporal, invariant, invariant_group, ordering, syncscope, dereferenceable, access_groups, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_intr_prefetch = _rt.Spec(
@@ -6749,7 +6749,7 @@ def intr_prefetch(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrprefetch-llvmprefetchop
     """
-    return _rt.build(_op_intr_prefetch, (addr, rw, hint, cache, attributes), loc, ip)
+    return _op_intr_prefetch.build(loc, ip, addr, rw, hint, cache, attributes)
 
 
 _op_intr_dbg_declare = _rt.Spec(
@@ -6846,7 +6846,7 @@ def intr_dbg_declare(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrdbgdeclare-llvmdbgdeclareop
     """
-    return _rt.build(_op_intr_dbg_declare, (addr, var_info, location_expr, attributes), loc, ip)
+    return _op_intr_dbg_declare.build(loc, ip, addr, var_info, location_expr, attributes)
 
 
 _op_indirectbr = _rt.Spec(
@@ -6948,7 +6948,7 @@ def indirectbr(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmindirectbr-llvmindirectbrop
     """
-    return _rt.build(_op_indirectbr, (addr, succ_operands, attributes), loc, ip, (successors,))
+    return _op_indirectbr.build(loc, ip, addr, succ_operands, attributes, successors)
 
 
 _op_intr_coro_id = _rt.Spec(
@@ -7078,7 +7078,7 @@ def intr_coro_id(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcoroid-llvmcoroidop
     """
-    return _rt.build(_op_intr_coro_id, (res, align, promise, coroaddr, fnaddrs, attributes), loc, ip)
+    return _op_intr_coro_id.build(loc, ip, res, align, promise, coroaddr, fnaddrs, attributes)
 
 
 _op_return_ = _rt.Spec(
@@ -7143,7 +7143,7 @@ def return_(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmreturn-llvmreturnop
     """
-    return _rt.build(_op_return_, (arg, attributes), loc, ip)
+    return _op_return_.build(loc, ip, arg, attributes)
 
 
 _op_va_arg = _rt.Spec(
@@ -7229,7 +7229,7 @@ def va_arg(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmva_arg-llvmvaargop
     """
-    return _rt.build(_op_va_arg, (res, arg, attributes), loc, ip)
+    return _op_va_arg.build(loc, ip, res, arg, attributes)
 
 
 _op_addrspacecast = _rt.Spec(
@@ -7315,7 +7315,7 @@ def addrspacecast(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmaddrspacecast-llvmaddrspacecastop
     """
-    return _rt.build(_op_addrspacecast, (res, arg, attributes), loc, ip)
+    return _op_addrspacecast.build(loc, ip, res, arg, attributes)
 
 
 _op_bitcast = _rt.Spec(
@@ -7401,7 +7401,7 @@ def bitcast(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmbitcast-llvmbitcastop
     """
-    return _rt.build(_op_bitcast, (res, arg, attributes), loc, ip)
+    return _op_bitcast.build(loc, ip, res, arg, attributes)
 
 
 _op_fpext = _rt.Spec(
@@ -7487,7 +7487,7 @@ def fpext(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfpext-llvmfpextop
     """
-    return _rt.build(_op_fpext, (res, arg, attributes), loc, ip)
+    return _op_fpext.build(loc, ip, res, arg, attributes)
 
 
 _op_fptrunc = _rt.Spec(
@@ -7573,7 +7573,7 @@ def fptrunc(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfptrunc-llvmfptruncop
     """
-    return _rt.build(_op_fptrunc, (res, arg, attributes), loc, ip)
+    return _op_fptrunc.build(loc, ip, res, arg, attributes)
 
 
 _op_sitofp = _rt.Spec(
@@ -7659,7 +7659,7 @@ def sitofp(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmsitofp-llvmsitofpop
     """
-    return _rt.build(_op_sitofp, (res, arg, attributes), loc, ip)
+    return _op_sitofp.build(loc, ip, res, arg, attributes)
 
 
 _op_ptrtoint = _rt.Spec(
@@ -7745,7 +7745,7 @@ def ptrtoint(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmptrtoint-llvmptrtointop
     """
-    return _rt.build(_op_ptrtoint, (res, arg, attributes), loc, ip)
+    return _op_ptrtoint.build(loc, ip, res, arg, attributes)
 
 
 _op_fptosi = _rt.Spec(
@@ -7831,7 +7831,7 @@ def fptosi(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfptosi-llvmfptosiop
     """
-    return _rt.build(_op_fptosi, (res, arg, attributes), loc, ip)
+    return _op_fptosi.build(loc, ip, res, arg, attributes)
 
 
 _op_fptoui = _rt.Spec(
@@ -7917,7 +7917,7 @@ def fptoui(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfptoui-llvmfptouiop
     """
-    return _rt.build(_op_fptoui, (res, arg, attributes), loc, ip)
+    return _op_fptoui.build(loc, ip, res, arg, attributes)
 
 
 _op_sext = _rt.Spec(
@@ -8003,7 +8003,7 @@ def sext(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmsext-llvmsextop
     """
-    return _rt.build(_op_sext, (res, arg, attributes), loc, ip)
+    return _op_sext.build(loc, ip, res, arg, attributes)
 
 
 _op_inttoptr = _rt.Spec(
@@ -8101,7 +8101,7 @@ def inttoptr(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvminttoptr-llvminttoptrop
     """
-    return _rt.build(_op_inttoptr, (res, arg, dereferenceable, attributes), loc, ip)
+    return _op_inttoptr.build(loc, ip, res, arg, dereferenceable, attributes)
 
 
 _op_uitofp = _rt.Spec(
@@ -8199,7 +8199,7 @@ def uitofp(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmuitofp-llvmuitofpop
     """
-    return _rt.build(_op_uitofp, (res, arg, non_neg, attributes), loc, ip)
+    return _op_uitofp.build(loc, ip, res, arg, non_neg, attributes)
 
 
 _op_zext = _rt.Spec(
@@ -8297,7 +8297,7 @@ def zext(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmzext-llvmzextop
     """
-    return _rt.build(_op_zext, (res, arg, non_neg, attributes), loc, ip)
+    return _op_zext.build(loc, ip, res, arg, non_neg, attributes)
 
 
 _op_trunc = _rt.Spec(
@@ -8395,7 +8395,7 @@ def trunc(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmtrunc-llvmtruncop
     """
-    return _rt.build(_op_trunc, (res, arg, overflow_flags, attributes), loc, ip)
+    return _op_trunc.build(loc, ip, res, arg, overflow_flags, attributes)
 
 
 _op_intr_experimental_constrained_fpext = _rt.Spec(
@@ -8497,7 +8497,7 @@ def intr_experimental_constrained_fpext(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrexperimentalconstrainedfpext-llvmconstrainedfpextintrop
     """
-    return _rt.build(_op_intr_experimental_constrained_fpext, (res, arg_0, fp_exception_behavior, attributes), loc, ip)
+    return _op_intr_experimental_constrained_fpext.build(loc, ip, res, arg_0, fp_exception_behavior, attributes)
 
 
 _op_intr_experimental_constrained_fptrunc = _rt.Spec(
@@ -8613,7 +8613,7 @@ def intr_experimental_constrained_fptrunc(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrexperimentalconstrainedfptrunc-llvmconstrainedfptruncintrop
     """
-    return _rt.build(_op_intr_experimental_constrained_fptrunc, (res, arg_0, roundingmode, fp_exception_behavior, attributes), loc, ip)
+    return _op_intr_experimental_constrained_fptrunc.build(loc, ip, res, arg_0, roundingmode, fp_exception_behavior, attributes)
 
 
 _op_intr_experimental_constrained_sitofp = _rt.Spec(
@@ -8730,7 +8730,7 @@ def intr_experimental_constrained_sitofp(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrexperimentalconstrainedsitofp-llvmconstrainedsitofpop
     """
-    return _rt.build(_op_intr_experimental_constrained_sitofp, (res, arg_0, roundingmode, fp_exception_behavior, attributes), loc, ip)
+    return _op_intr_experimental_constrained_sitofp.build(loc, ip, res, arg_0, roundingmode, fp_exception_behavior, attributes)
 
 
 _op_intr_experimental_constrained_uitofp = _rt.Spec(
@@ -8847,7 +8847,7 @@ def intr_experimental_constrained_uitofp(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrexperimentalconstraineduitofp-llvmconstraineduitofpop
     """
-    return _rt.build(_op_intr_experimental_constrained_uitofp, (res, arg_0, roundingmode, fp_exception_behavior, attributes), loc, ip)
+    return _op_intr_experimental_constrained_uitofp.build(loc, ip, res, arg_0, roundingmode, fp_exception_behavior, attributes)
 
 
 _op_intr_vaend = _rt.Spec(
@@ -8917,7 +8917,7 @@ def intr_vaend(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvaend-llvmvaendop
     """
-    return _rt.build(_op_intr_vaend, (arg_list, attributes), loc, ip)
+    return _op_intr_vaend.build(loc, ip, arg_list, attributes)
 
 
 _op_intr_vastart = _rt.Spec(
@@ -8987,7 +8987,7 @@ def intr_vastart(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvastart-llvmvastartop
     """
-    return _rt.build(_op_intr_vastart, (arg_list, attributes), loc, ip)
+    return _op_intr_vastart.build(loc, ip, arg_list, attributes)
 
 
 _op_call_intrinsic = _rt.Spec(
@@ -9157,7 +9157,7 @@ def call_intrinsic(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmcall_intrinsic-llvmcallintrinsicop
     """
-    return _rt.build(_op_call_intrinsic, (results, args, op_bundle_operands, intrin, fastmath_flags, op_bundle_tags, arg_attrs, res_attrs, attributes), loc, ip)
+    return _op_call_intrinsic.build(loc, ip, results, args, op_bundle_operands, intrin, fastmath_flags, op_bundle_tags, arg_attrs, res_attrs, attributes)
 
 
 _op_alloca = _rt.Spec(
@@ -9288,7 +9288,7 @@ def alloca(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmalloca-llvmallocaop
     """
-    return _rt.build(_op_alloca, (res, array_size, alignment, elem_type, inalloca, attributes), loc, ip)
+    return _op_alloca.build(loc, ip, res, array_size, alignment, elem_type, inalloca, attributes)
 
 
 _op_getelementptr = _rt.Spec(
@@ -9520,7 +9520,7 @@ def intr_get_active_lane_mask(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrgetactivelanemask-llvmgetactivelanemaskop
     """
-    return _rt.build(_op_intr_get_active_lane_mask, (res, base, n, attributes), loc, ip)
+    return _op_intr_get_active_lane_mask.build(loc, ip, res, base, n, attributes)
 
 
 _op_invoke = _rt.Spec(
@@ -9763,7 +9763,7 @@ def invoke(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvminvoke-llvminvokeop
     """
-    return _rt.build(_op_invoke, (result, callee_operands, normal_dest_operands, unwind_dest_operands, op_bundle_operands, var_callee_type, callee, arg_attrs, res_attrs, branch_weights, c_conv, op_bundle_tags, attributes), loc, ip, (normal_dest, unwind_dest))
+    return _op_invoke.build(loc, ip, result, callee_operands, normal_dest_operands, unwind_dest_operands, op_bundle_operands, var_callee_type, callee, arg_attrs, res_attrs, branch_weights, c_conv, op_bundle_tags, attributes, normal_dest, unwind_dest)
 
 
 _op_call = _rt.Spec(
@@ -10105,7 +10105,7 @@ def call(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmcall-llvmcallop
     """
-    return _rt.build(_op_call, (result, callee_operands, op_bundle_operands, var_callee_type, callee, fastmath_flags, c_conv, tail_call_kind, memory_effects, convergent, no_unwind, will_return, op_bundle_tags, arg_attrs, res_attrs, no_inline, always_inline, inline_hint, access_groups, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_call.build(loc, ip, result, callee_operands, op_bundle_operands, var_callee_type, callee, fastmath_flags, c_conv, tail_call_kind, memory_effects, convergent, no_unwind, will_return, op_bundle_tags, arg_attrs, res_attrs, no_inline, always_inline, inline_hint, access_groups, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_intr_assume = _rt.Spec(
@@ -10204,7 +10204,7 @@ def intr_assume(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrassume-llvmassumeop
     """
-    return _rt.build(_op_intr_assume, (cond, op_bundle_operands, op_bundle_tags, attributes), loc, ip)
+    return _op_intr_assume.build(loc, ip, cond, op_bundle_operands, op_bundle_tags, attributes)
 
 
 _op_intr_vp_merge = _rt.Spec(
@@ -10335,7 +10335,7 @@ def intr_vp_merge(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpmerge-llvmvpmergeminop
     """
-    return _rt.build(_op_intr_vp_merge, (res, cond, true_val, false_val, evl, attributes), loc, ip)
+    return _op_intr_vp_merge.build(loc, ip, res, cond, true_val, false_val, evl, attributes)
 
 
 _op_intr_vp_select = _rt.Spec(
@@ -10466,7 +10466,7 @@ def intr_vp_select(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpselect-llvmvpselectminop
     """
-    return _rt.build(_op_intr_vp_select, (res, cond, true_val, false_val, evl, attributes), loc, ip)
+    return _op_intr_vp_select.build(loc, ip, res, cond, true_val, false_val, evl, attributes)
 
 
 _op_cond_br = _rt.Spec(
@@ -10621,7 +10621,7 @@ def cond_br(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmcond_br-llvmcondbrop
     """
-    return _rt.build(_op_cond_br, (condition, true_dest_operands, false_dest_operands, branch_weights, loop_annotation, attributes), loc, ip, (true_dest, false_dest))
+    return _op_cond_br.build(loc, ip, condition, true_dest_operands, false_dest_operands, branch_weights, loop_annotation, attributes, true_dest, false_dest)
 
 
 _op_select = _rt.Spec(
@@ -10751,7 +10751,7 @@ def select(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmselect-llvmselectop
     """
-    return _rt.build(_op_select, (res, condition, true_value, false_value, fastmath_flags, attributes), loc, ip)
+    return _op_select.build(loc, ip, res, condition, true_value, false_value, fastmath_flags, attributes)
 
 
 _op_extractvalue = _rt.Spec(
@@ -10858,7 +10858,7 @@ def extractvalue(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmextractvalue-llvmextractvalueop
     """
-    return _rt.build(_op_extractvalue, (res, container, position, attributes), loc, ip)
+    return _op_extractvalue.build(loc, ip, res, container, position, attributes)
 
 
 _op_insertvalue = _rt.Spec(
@@ -10972,7 +10972,7 @@ def insertvalue(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvminsertvalue-llvminsertvalueop
     """
-    return _rt.build(_op_insertvalue, (res, container, value, position, attributes), loc, ip)
+    return _op_insertvalue.build(loc, ip, res, container, value, position, attributes)
 
 
 _op_intr_masked_load = _rt.Spec(
@@ -11111,7 +11111,7 @@ def intr_masked_load(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmaskedload-llvmmaskedloadop
     """
-    return _rt.build(_op_intr_masked_load, (res, data, mask, pass_thru, alignment, nontemporal, attributes), loc, ip)
+    return _op_intr_masked_load.build(loc, ip, res, data, mask, pass_thru, alignment, nontemporal, attributes)
 
 
 _op_intr_matrix_column_major_load = _rt.Spec(
@@ -11256,7 +11256,7 @@ def intr_matrix_column_major_load(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmatrixcolumnmajorload-llvmmatrixcolumnmajorloadop
     """
-    return _rt.build(_op_intr_matrix_column_major_load, (res, data, stride, is_volatile, rows, columns, attributes), loc, ip)
+    return _op_intr_matrix_column_major_load.build(loc, ip, res, data, stride, is_volatile, rows, columns, attributes)
 
 
 _op_intr_vacopy = _rt.Spec(
@@ -11341,7 +11341,7 @@ def intr_vacopy(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvacopy-llvmvacopyop
     """
-    return _rt.build(_op_intr_vacopy, (dest_list, src_list, attributes), loc, ip)
+    return _op_intr_vacopy.build(loc, ip, dest_list, src_list, attributes)
 
 
 _op_br = _rt.Spec(
@@ -11439,7 +11439,7 @@ def br(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmbr-llvmbrop
     """
-    return _rt.build(_op_br, (dest_operands, loop_annotation, attributes), loc, ip, (dest,))
+    return _op_br.build(loc, ip, dest_operands, loop_annotation, attributes, dest)
 
 
 _op_intr_memcpy_inline = _rt.Spec(
@@ -11636,7 +11636,7 @@ def intr_memcpy_inline(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmemcpyinline-llvmmemcpyinlineop
     """
-    return _rt.build(_op_intr_memcpy_inline, (dst, src, len, is_volatile, access_groups, alias_scopes, noalias_scopes, tbaa, arg_attrs, res_attrs, attributes), loc, ip)
+    return _op_intr_memcpy_inline.build(loc, ip, dst, src, len, is_volatile, access_groups, alias_scopes, noalias_scopes, tbaa, arg_attrs, res_attrs, attributes)
 
 
 _op_intr_memcpy = _rt.Spec(
@@ -11833,7 +11833,7 @@ def intr_memcpy(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmemcpy-llvmmemcpyop
     """
-    return _rt.build(_op_intr_memcpy, (dst, src, len, is_volatile, access_groups, alias_scopes, noalias_scopes, tbaa, arg_attrs, res_attrs, attributes), loc, ip)
+    return _op_intr_memcpy.build(loc, ip, dst, src, len, is_volatile, access_groups, alias_scopes, noalias_scopes, tbaa, arg_attrs, res_attrs, attributes)
 
 
 _op_intr_memmove = _rt.Spec(
@@ -12030,7 +12030,7 @@ def intr_memmove(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmemmove-llvmmemmoveop
     """
-    return _rt.build(_op_intr_memmove, (dst, src, len, is_volatile, access_groups, alias_scopes, noalias_scopes, tbaa, arg_attrs, res_attrs, attributes), loc, ip)
+    return _op_intr_memmove.build(loc, ip, dst, src, len, is_volatile, access_groups, alias_scopes, noalias_scopes, tbaa, arg_attrs, res_attrs, attributes)
 
 
 _op_intr_memset_inline = _rt.Spec(
@@ -12228,7 +12228,7 @@ def intr_memset_inline(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmemsetinline-llvmmemsetinlineop
     """
-    return _rt.build(_op_intr_memset_inline, (dst, val, len, is_volatile, access_groups, alias_scopes, noalias_scopes, tbaa, arg_attrs, res_attrs, attributes), loc, ip)
+    return _op_intr_memset_inline.build(loc, ip, dst, val, len, is_volatile, access_groups, alias_scopes, noalias_scopes, tbaa, arg_attrs, res_attrs, attributes)
 
 
 _op_intr_memset = _rt.Spec(
@@ -12425,7 +12425,7 @@ def intr_memset(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmemset-llvmmemsetop
     """
-    return _rt.build(_op_intr_memset, (dst, val, len, is_volatile, access_groups, alias_scopes, noalias_scopes, tbaa, arg_attrs, res_attrs, attributes), loc, ip)
+    return _op_intr_memset.build(loc, ip, dst, val, len, is_volatile, access_groups, alias_scopes, noalias_scopes, tbaa, arg_attrs, res_attrs, attributes)
 
 
 _op_intr_vector_insert = _rt.Spec(
@@ -12539,7 +12539,7 @@ def intr_vector_insert(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorinsert-llvmintrvectorinsertop
     """
-    return _rt.build(_op_intr_vector_insert, (res, dstvec, srcvec, pos, attributes), loc, ip)
+    return _op_intr_vector_insert.build(loc, ip, res, dstvec, srcvec, pos, attributes)
 
 
 _op_intr_threadlocal_address = _rt.Spec(
@@ -12625,7 +12625,7 @@ def intr_threadlocal_address(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrthreadlocaladdress-llvmthreadlocaladdressop
     """
-    return _rt.build(_op_intr_threadlocal_address, (res, global_, attributes), loc, ip)
+    return _op_intr_threadlocal_address.build(loc, ip, res, global_, attributes)
 
 
 _op_intr_coro_save = _rt.Spec(
@@ -12710,7 +12710,7 @@ def intr_coro_save(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcorosave-llvmcorosaveop
     """
-    return _rt.build(_op_intr_coro_save, (res, handle, attributes), loc, ip)
+    return _op_intr_coro_save.build(loc, ip, res, handle, attributes)
 
 
 _op_intr_coro_resume = _rt.Spec(
@@ -12780,7 +12780,7 @@ def intr_coro_resume(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcororesume-llvmcororesumeop
     """
-    return _rt.build(_op_intr_coro_resume, (handle, attributes), loc, ip)
+    return _op_intr_coro_resume.build(loc, ip, handle, attributes)
 
 
 _op_intr_coro_promise = _rt.Spec(
@@ -12895,7 +12895,7 @@ def intr_coro_promise(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcoropromise-llvmcoropromiseop
     """
-    return _rt.build(_op_intr_coro_promise, (res, handle, align, from_, attributes), loc, ip)
+    return _op_intr_coro_promise.build(loc, ip, res, handle, align, from_, attributes)
 
 
 _op_intr_coro_end = _rt.Spec(
@@ -13010,7 +13010,7 @@ def intr_coro_end(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcoroend-llvmcoroendop
     """
-    return _rt.build(_op_intr_coro_end, (res, handle, unwind, retvals, attributes), loc, ip)
+    return _op_intr_coro_end.build(loc, ip, res, handle, unwind, retvals, attributes)
 
 
 _op_intr_coro_free = _rt.Spec(
@@ -13110,7 +13110,7 @@ def intr_coro_free(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcorofree-llvmcorofreeop
     """
-    return _rt.build(_op_intr_coro_free, (res, id, handle, attributes), loc, ip)
+    return _op_intr_coro_free.build(loc, ip, res, id, handle, attributes)
 
 
 _op_intr_vector_reduce_add = _rt.Spec(
@@ -13196,7 +13196,7 @@ def intr_vector_reduce_add(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorreduceadd-llvmintrvectorreduceaddop
     """
-    return _rt.build(_op_intr_vector_reduce_add, (res, in_, attributes), loc, ip)
+    return _op_intr_vector_reduce_add.build(loc, ip, res, in_, attributes)
 
 
 _op_intr_vector_reduce_and = _rt.Spec(
@@ -13282,7 +13282,7 @@ def intr_vector_reduce_and(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorreduceand-llvmintrvectorreduceandop
     """
-    return _rt.build(_op_intr_vector_reduce_and, (res, in_, attributes), loc, ip)
+    return _op_intr_vector_reduce_and.build(loc, ip, res, in_, attributes)
 
 
 _op_intr_vector_reduce_mul = _rt.Spec(
@@ -13368,7 +13368,7 @@ def intr_vector_reduce_mul(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorreducemul-llvmintrvectorreducemulop
     """
-    return _rt.build(_op_intr_vector_reduce_mul, (res, in_, attributes), loc, ip)
+    return _op_intr_vector_reduce_mul.build(loc, ip, res, in_, attributes)
 
 
 _op_intr_vector_reduce_or = _rt.Spec(
@@ -13454,7 +13454,7 @@ def intr_vector_reduce_or(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorreduceor-llvmintrvectorreduceorop
     """
-    return _rt.build(_op_intr_vector_reduce_or, (res, in_, attributes), loc, ip)
+    return _op_intr_vector_reduce_or.build(loc, ip, res, in_, attributes)
 
 
 _op_intr_vector_reduce_smax = _rt.Spec(
@@ -13540,7 +13540,7 @@ def intr_vector_reduce_smax(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorreducesmax-llvmintrvectorreducesmaxop
     """
-    return _rt.build(_op_intr_vector_reduce_smax, (res, in_, attributes), loc, ip)
+    return _op_intr_vector_reduce_smax.build(loc, ip, res, in_, attributes)
 
 
 _op_intr_vector_reduce_smin = _rt.Spec(
@@ -13626,7 +13626,7 @@ def intr_vector_reduce_smin(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorreducesmin-llvmintrvectorreducesminop
     """
-    return _rt.build(_op_intr_vector_reduce_smin, (res, in_, attributes), loc, ip)
+    return _op_intr_vector_reduce_smin.build(loc, ip, res, in_, attributes)
 
 
 _op_intr_vector_reduce_umax = _rt.Spec(
@@ -13712,7 +13712,7 @@ def intr_vector_reduce_umax(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorreduceumax-llvmintrvectorreduceumaxop
     """
-    return _rt.build(_op_intr_vector_reduce_umax, (res, in_, attributes), loc, ip)
+    return _op_intr_vector_reduce_umax.build(loc, ip, res, in_, attributes)
 
 
 _op_intr_vector_reduce_umin = _rt.Spec(
@@ -13798,7 +13798,7 @@ def intr_vector_reduce_umin(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorreduceumin-llvmintrvectorreduceuminop
     """
-    return _rt.build(_op_intr_vector_reduce_umin, (res, in_, attributes), loc, ip)
+    return _op_intr_vector_reduce_umin.build(loc, ip, res, in_, attributes)
 
 
 _op_intr_vector_reduce_xor = _rt.Spec(
@@ -13884,7 +13884,7 @@ def intr_vector_reduce_xor(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorreducexor-llvmintrvectorreducexorop
     """
-    return _rt.build(_op_intr_vector_reduce_xor, (res, in_, attributes), loc, ip)
+    return _op_intr_vector_reduce_xor.build(loc, ip, res, in_, attributes)
 
 
 _op_intr_bitreverse = _rt.Spec(
@@ -13968,7 +13968,7 @@ def intr_bitreverse(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrbitreverse-llvmbitreverseop
     """
-    return _rt.build(_op_intr_bitreverse, (res, in_, attributes), loc, ip)
+    return _op_intr_bitreverse.build(loc, ip, res, in_, attributes)
 
 
 _op_intr_bswap = _rt.Spec(
@@ -14052,7 +14052,7 @@ def intr_bswap(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrbswap-llvmbyteswapop
     """
-    return _rt.build(_op_intr_bswap, (res, in_, attributes), loc, ip)
+    return _op_intr_bswap.build(loc, ip, res, in_, attributes)
 
 
 _op_intr_ctpop = _rt.Spec(
@@ -14136,7 +14136,7 @@ def intr_ctpop(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrctpop-llvmctpopop
     """
-    return _rt.build(_op_intr_ctpop, (res, in_, attributes), loc, ip)
+    return _op_intr_ctpop.build(loc, ip, res, in_, attributes)
 
 
 _op_intr_is_fpclass = _rt.Spec(
@@ -14237,7 +14237,7 @@ def intr_is_fpclass(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrisfpclass-llvmisfpclassop
     """
-    return _rt.build(_op_intr_is_fpclass, (res, in_, bit, attributes), loc, ip)
+    return _op_intr_is_fpclass.build(loc, ip, res, in_, bit, attributes)
 
 
 _op_intr_vector_reduce_fmax = _rt.Spec(
@@ -14338,7 +14338,7 @@ def intr_vector_reduce_fmax(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorreducefmax-llvmintrvectorreducefmaxop
     """
-    return _rt.build(_op_intr_vector_reduce_fmax, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_vector_reduce_fmax.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_vector_reduce_fmaximum = _rt.Spec(
@@ -14439,7 +14439,7 @@ def intr_vector_reduce_fmaximum(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorreducefmaximum-llvmintrvectorreducefmaximumop
     """
-    return _rt.build(_op_intr_vector_reduce_fmaximum, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_vector_reduce_fmaximum.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_vector_reduce_fmin = _rt.Spec(
@@ -14540,7 +14540,7 @@ def intr_vector_reduce_fmin(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorreducefmin-llvmintrvectorreducefminop
     """
-    return _rt.build(_op_intr_vector_reduce_fmin, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_vector_reduce_fmin.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_vector_reduce_fminimum = _rt.Spec(
@@ -14641,7 +14641,7 @@ def intr_vector_reduce_fminimum(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorreducefminimum-llvmintrvectorreducefminimumop
     """
-    return _rt.build(_op_intr_vector_reduce_fminimum, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_vector_reduce_fminimum.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_acos = _rt.Spec(
@@ -14741,7 +14741,7 @@ def intr_acos(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintracos-llvmacosop
     """
-    return _rt.build(_op_intr_acos, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_acos.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_asin = _rt.Spec(
@@ -14841,7 +14841,7 @@ def intr_asin(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrasin-llvmasinop
     """
-    return _rt.build(_op_intr_asin, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_asin.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_atan = _rt.Spec(
@@ -14941,7 +14941,7 @@ def intr_atan(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintratan-llvmatanop
     """
-    return _rt.build(_op_intr_atan, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_atan.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_ceil = _rt.Spec(
@@ -15040,7 +15040,7 @@ def intr_ceil(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrceil-llvmfceilop
     """
-    return _rt.build(_op_intr_ceil, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_ceil.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_cos = _rt.Spec(
@@ -15139,7 +15139,7 @@ def intr_cos(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcos-llvmcosop
     """
-    return _rt.build(_op_intr_cos, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_cos.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_cosh = _rt.Spec(
@@ -15239,7 +15239,7 @@ def intr_cosh(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcosh-llvmcoshop
     """
-    return _rt.build(_op_intr_cosh, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_cosh.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_exp = _rt.Spec(
@@ -15338,7 +15338,7 @@ def intr_exp(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrexp-llvmexpop
     """
-    return _rt.build(_op_intr_exp, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_exp.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_exp10 = _rt.Spec(
@@ -15438,7 +15438,7 @@ def intr_exp10(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrexp10-llvmexp10op
     """
-    return _rt.build(_op_intr_exp10, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_exp10.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_exp2 = _rt.Spec(
@@ -15537,7 +15537,7 @@ def intr_exp2(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrexp2-llvmexp2op
     """
-    return _rt.build(_op_intr_exp2, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_exp2.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_fabs = _rt.Spec(
@@ -15636,7 +15636,7 @@ def intr_fabs(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrfabs-llvmfabsop
     """
-    return _rt.build(_op_intr_fabs, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_fabs.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_floor = _rt.Spec(
@@ -15735,7 +15735,7 @@ def intr_floor(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrfloor-llvmffloorop
     """
-    return _rt.build(_op_intr_floor, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_floor.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_log = _rt.Spec(
@@ -15834,7 +15834,7 @@ def intr_log(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrlog-llvmlogop
     """
-    return _rt.build(_op_intr_log, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_log.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_log10 = _rt.Spec(
@@ -15933,7 +15933,7 @@ def intr_log10(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrlog10-llvmlog10op
     """
-    return _rt.build(_op_intr_log10, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_log10.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_log2 = _rt.Spec(
@@ -16032,7 +16032,7 @@ def intr_log2(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrlog2-llvmlog2op
     """
-    return _rt.build(_op_intr_log2, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_log2.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_nearbyint = _rt.Spec(
@@ -16131,7 +16131,7 @@ def intr_nearbyint(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrnearbyint-llvmnearbyintop
     """
-    return _rt.build(_op_intr_nearbyint, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_nearbyint.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_rint = _rt.Spec(
@@ -16230,7 +16230,7 @@ def intr_rint(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrrint-llvmrintop
     """
-    return _rt.build(_op_intr_rint, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_rint.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_round = _rt.Spec(
@@ -16329,7 +16329,7 @@ def intr_round(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrround-llvmroundop
     """
-    return _rt.build(_op_intr_round, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_round.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_roundeven = _rt.Spec(
@@ -16428,7 +16428,7 @@ def intr_roundeven(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrroundeven-llvmroundevenop
     """
-    return _rt.build(_op_intr_roundeven, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_roundeven.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_sin = _rt.Spec(
@@ -16527,7 +16527,7 @@ def intr_sin(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsin-llvmsinop
     """
-    return _rt.build(_op_intr_sin, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_sin.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_sinh = _rt.Spec(
@@ -16627,7 +16627,7 @@ def intr_sinh(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsinh-llvmsinhop
     """
-    return _rt.build(_op_intr_sinh, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_sinh.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_sqrt = _rt.Spec(
@@ -16726,7 +16726,7 @@ def intr_sqrt(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsqrt-llvmsqrtop
     """
-    return _rt.build(_op_intr_sqrt, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_sqrt.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_tan = _rt.Spec(
@@ -16826,7 +16826,7 @@ def intr_tan(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrtan-llvmtanop
     """
-    return _rt.build(_op_intr_tan, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_tan.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_tanh = _rt.Spec(
@@ -16926,7 +16926,7 @@ def intr_tanh(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrtanh-llvmtanhop
     """
-    return _rt.build(_op_intr_tanh, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_tanh.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_trunc = _rt.Spec(
@@ -17025,7 +17025,7 @@ def intr_trunc(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrtrunc-llvmftruncop
     """
-    return _rt.build(_op_intr_trunc, (res, in_, fastmath_flags, attributes), loc, ip)
+    return _op_intr_trunc.build(loc, ip, res, in_, fastmath_flags, attributes)
 
 
 _op_intr_abs = _rt.Spec(
@@ -17126,7 +17126,7 @@ def intr_abs(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrabs-llvmabsop
     """
-    return _rt.build(_op_intr_abs, (res, in_, is_int_min_poison, attributes), loc, ip)
+    return _op_intr_abs.build(loc, ip, res, in_, is_int_min_poison, attributes)
 
 
 _op_intr_ctlz = _rt.Spec(
@@ -17226,7 +17226,7 @@ def intr_ctlz(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrctlz-llvmcountleadingzerosop
     """
-    return _rt.build(_op_intr_ctlz, (res, in_, is_zero_poison, attributes), loc, ip)
+    return _op_intr_ctlz.build(loc, ip, res, in_, is_zero_poison, attributes)
 
 
 _op_intr_cttz = _rt.Spec(
@@ -17326,7 +17326,7 @@ def intr_cttz(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcttz-llvmcounttrailingzerosop
     """
-    return _rt.build(_op_intr_cttz, (res, in_, is_zero_poison, attributes), loc, ip)
+    return _op_intr_cttz.build(loc, ip, res, in_, is_zero_poison, attributes)
 
 
 _op_intr_annotation = _rt.Spec(
@@ -17456,7 +17456,7 @@ def intr_annotation(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrannotation-llvmannotationop
     """
-    return _rt.build(_op_intr_annotation, (res, integer, annotation, file_name, line, attributes), loc, ip)
+    return _op_intr_annotation.build(loc, ip, res, integer, annotation, file_name, line, attributes)
 
 
 _op_and_ = _rt.Spec(
@@ -17556,7 +17556,7 @@ def and_(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmand-llvmandop
     """
-    return _rt.build(_op_and_, (res, lhs, rhs, attributes), loc, ip)
+    return _op_and_.build(loc, ip, res, lhs, rhs, attributes)
 
 
 _op_srem = _rt.Spec(
@@ -17656,7 +17656,7 @@ def srem(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmsrem-llvmsremop
     """
-    return _rt.build(_op_srem, (res, lhs, rhs, attributes), loc, ip)
+    return _op_srem.build(loc, ip, res, lhs, rhs, attributes)
 
 
 _op_urem = _rt.Spec(
@@ -17756,7 +17756,7 @@ def urem(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmurem-llvmuremop
     """
-    return _rt.build(_op_urem, (res, lhs, rhs, attributes), loc, ip)
+    return _op_urem.build(loc, ip, res, lhs, rhs, attributes)
 
 
 _op_xor = _rt.Spec(
@@ -17856,7 +17856,7 @@ def xor(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmxor-llvmxorop
     """
-    return _rt.build(_op_xor, (res, lhs, rhs, attributes), loc, ip)
+    return _op_xor.build(loc, ip, res, lhs, rhs, attributes)
 
 
 _op_fadd = _rt.Spec(
@@ -17972,7 +17972,7 @@ def fadd(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfadd-llvmfaddop
     """
-    return _rt.build(_op_fadd, (res, lhs, rhs, fastmath_flags, attributes), loc, ip)
+    return _op_fadd.build(loc, ip, res, lhs, rhs, fastmath_flags, attributes)
 
 
 _op_fdiv = _rt.Spec(
@@ -18088,7 +18088,7 @@ def fdiv(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfdiv-llvmfdivop
     """
-    return _rt.build(_op_fdiv, (res, lhs, rhs, fastmath_flags, attributes), loc, ip)
+    return _op_fdiv.build(loc, ip, res, lhs, rhs, fastmath_flags, attributes)
 
 
 _op_fmul = _rt.Spec(
@@ -18204,7 +18204,7 @@ def fmul(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfmul-llvmfmulop
     """
-    return _rt.build(_op_fmul, (res, lhs, rhs, fastmath_flags, attributes), loc, ip)
+    return _op_fmul.build(loc, ip, res, lhs, rhs, fastmath_flags, attributes)
 
 
 _op_frem = _rt.Spec(
@@ -18320,7 +18320,7 @@ def frem(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfrem-llvmfremop
     """
-    return _rt.build(_op_frem, (res, lhs, rhs, fastmath_flags, attributes), loc, ip)
+    return _op_frem.build(loc, ip, res, lhs, rhs, fastmath_flags, attributes)
 
 
 _op_fsub = _rt.Spec(
@@ -18436,7 +18436,7 @@ def fsub(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfsub-llvmfsubop
     """
-    return _rt.build(_op_fsub, (res, lhs, rhs, fastmath_flags, attributes), loc, ip)
+    return _op_fsub.build(loc, ip, res, lhs, rhs, fastmath_flags, attributes)
 
 
 _op_or_ = _rt.Spec(
@@ -18548,7 +18548,7 @@ def or_(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmor-llvmorop
     """
-    return _rt.build(_op_or_, (res, lhs, rhs, is_disjoint, attributes), loc, ip)
+    return _op_or_.build(loc, ip, res, lhs, rhs, is_disjoint, attributes)
 
 
 _op_ashr = _rt.Spec(
@@ -18660,7 +18660,7 @@ def ashr(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmashr-llvmashrop
     """
-    return _rt.build(_op_ashr, (res, lhs, rhs, is_exact, attributes), loc, ip)
+    return _op_ashr.build(loc, ip, res, lhs, rhs, is_exact, attributes)
 
 
 _op_lshr = _rt.Spec(
@@ -18772,7 +18772,7 @@ def lshr(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmlshr-llvmlshrop
     """
-    return _rt.build(_op_lshr, (res, lhs, rhs, is_exact, attributes), loc, ip)
+    return _op_lshr.build(loc, ip, res, lhs, rhs, is_exact, attributes)
 
 
 _op_sdiv = _rt.Spec(
@@ -18884,7 +18884,7 @@ def sdiv(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmsdiv-llvmsdivop
     """
-    return _rt.build(_op_sdiv, (res, lhs, rhs, is_exact, attributes), loc, ip)
+    return _op_sdiv.build(loc, ip, res, lhs, rhs, is_exact, attributes)
 
 
 _op_udiv = _rt.Spec(
@@ -18996,7 +18996,7 @@ def udiv(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmudiv-llvmudivop
     """
-    return _rt.build(_op_udiv, (res, lhs, rhs, is_exact, attributes), loc, ip)
+    return _op_udiv.build(loc, ip, res, lhs, rhs, is_exact, attributes)
 
 
 _op_intr_matrix_multiply = _rt.Spec(
@@ -19141,7 +19141,7 @@ def intr_matrix_multiply(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmatrixmultiply-llvmmatrixmultiplyop
     """
-    return _rt.build(_op_intr_matrix_multiply, (res, lhs, rhs, lhs_rows, lhs_columns, rhs_columns, attributes), loc, ip)
+    return _op_intr_matrix_multiply.build(loc, ip, res, lhs, rhs, lhs_rows, lhs_columns, rhs_columns, attributes)
 
 
 _op_add = _rt.Spec(
@@ -19253,7 +19253,7 @@ def add(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmadd-llvmaddop
     """
-    return _rt.build(_op_add, (res, lhs, rhs, overflow_flags, attributes), loc, ip)
+    return _op_add.build(loc, ip, res, lhs, rhs, overflow_flags, attributes)
 
 
 _op_mul = _rt.Spec(
@@ -19365,7 +19365,7 @@ def mul(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmmul-llvmmulop
     """
-    return _rt.build(_op_mul, (res, lhs, rhs, overflow_flags, attributes), loc, ip)
+    return _op_mul.build(loc, ip, res, lhs, rhs, overflow_flags, attributes)
 
 
 _op_shl = _rt.Spec(
@@ -19477,7 +19477,7 @@ def shl(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmshl-llvmshlop
     """
-    return _rt.build(_op_shl, (res, lhs, rhs, overflow_flags, attributes), loc, ip)
+    return _op_shl.build(loc, ip, res, lhs, rhs, overflow_flags, attributes)
 
 
 _op_sub = _rt.Spec(
@@ -19589,7 +19589,7 @@ def sub(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmsub-llvmsubop
     """
-    return _rt.build(_op_sub, (res, lhs, rhs, overflow_flags, attributes), loc, ip)
+    return _op_sub.build(loc, ip, res, lhs, rhs, overflow_flags, attributes)
 
 
 _op_icmp = _rt.Spec(
@@ -19706,7 +19706,7 @@ def icmp(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmicmp-llvmicmpop
     """
-    return _rt.build(_op_icmp, (res, lhs, rhs, predicate, attributes), loc, ip)
+    return _op_icmp.build(loc, ip, res, lhs, rhs, predicate, attributes)
 
 
 _op_fcmp = _rt.Spec(
@@ -19836,7 +19836,7 @@ def fcmp(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfcmp-llvmfcmpop
     """
-    return _rt.build(_op_fcmp, (res, lhs, rhs, predicate, fastmath_flags, attributes), loc, ip)
+    return _op_fcmp.build(loc, ip, res, lhs, rhs, predicate, fastmath_flags, attributes)
 
 
 _op_intr_vp_fadd = _rt.Spec(
@@ -19967,7 +19967,7 @@ def intr_vp_fadd(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpfadd-llvmvpfaddop
     """
-    return _rt.build(_op_intr_vp_fadd, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_fadd.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_fdiv = _rt.Spec(
@@ -20098,7 +20098,7 @@ def intr_vp_fdiv(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpfdiv-llvmvpfdivop
     """
-    return _rt.build(_op_intr_vp_fdiv, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_fdiv.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_fmul = _rt.Spec(
@@ -20229,7 +20229,7 @@ def intr_vp_fmul(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpfmul-llvmvpfmulop
     """
-    return _rt.build(_op_intr_vp_fmul, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_fmul.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_frem = _rt.Spec(
@@ -20360,7 +20360,7 @@ def intr_vp_frem(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpfrem-llvmvpfremop
     """
-    return _rt.build(_op_intr_vp_frem, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_frem.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_fsub = _rt.Spec(
@@ -20491,7 +20491,7 @@ def intr_vp_fsub(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpfsub-llvmvpfsubop
     """
-    return _rt.build(_op_intr_vp_fsub, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_fsub.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_add = _rt.Spec(
@@ -20622,7 +20622,7 @@ def intr_vp_add(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpadd-llvmvpaddop
     """
-    return _rt.build(_op_intr_vp_add, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_add.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_and = _rt.Spec(
@@ -20753,7 +20753,7 @@ def intr_vp_and(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpand-llvmvpandop
     """
-    return _rt.build(_op_intr_vp_and, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_and.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_ashr = _rt.Spec(
@@ -20884,7 +20884,7 @@ def intr_vp_ashr(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpashr-llvmvpashrop
     """
-    return _rt.build(_op_intr_vp_ashr, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_ashr.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_lshr = _rt.Spec(
@@ -21015,7 +21015,7 @@ def intr_vp_lshr(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvplshr-llvmvplshrop
     """
-    return _rt.build(_op_intr_vp_lshr, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_lshr.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_mul = _rt.Spec(
@@ -21146,7 +21146,7 @@ def intr_vp_mul(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpmul-llvmvpmulop
     """
-    return _rt.build(_op_intr_vp_mul, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_mul.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_or = _rt.Spec(
@@ -21277,7 +21277,7 @@ def intr_vp_or(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpor-llvmvporop
     """
-    return _rt.build(_op_intr_vp_or, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_or.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_sdiv = _rt.Spec(
@@ -21408,7 +21408,7 @@ def intr_vp_sdiv(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpsdiv-llvmvpsdivop
     """
-    return _rt.build(_op_intr_vp_sdiv, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_sdiv.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_shl = _rt.Spec(
@@ -21539,7 +21539,7 @@ def intr_vp_shl(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpshl-llvmvpshlop
     """
-    return _rt.build(_op_intr_vp_shl, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_shl.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_smax = _rt.Spec(
@@ -21671,7 +21671,7 @@ def intr_vp_smax(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpsmax-llvmvpsmaxop
     """
-    return _rt.build(_op_intr_vp_smax, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_smax.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_smin = _rt.Spec(
@@ -21803,7 +21803,7 @@ def intr_vp_smin(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpsmin-llvmvpsminop
     """
-    return _rt.build(_op_intr_vp_smin, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_smin.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_srem = _rt.Spec(
@@ -21934,7 +21934,7 @@ def intr_vp_srem(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpsrem-llvmvpsremop
     """
-    return _rt.build(_op_intr_vp_srem, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_srem.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_sub = _rt.Spec(
@@ -22065,7 +22065,7 @@ def intr_vp_sub(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpsub-llvmvpsubop
     """
-    return _rt.build(_op_intr_vp_sub, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_sub.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_udiv = _rt.Spec(
@@ -22196,7 +22196,7 @@ def intr_vp_udiv(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpudiv-llvmvpudivop
     """
-    return _rt.build(_op_intr_vp_udiv, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_udiv.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_umax = _rt.Spec(
@@ -22328,7 +22328,7 @@ def intr_vp_umax(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpumax-llvmvpumaxop
     """
-    return _rt.build(_op_intr_vp_umax, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_umax.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_umin = _rt.Spec(
@@ -22460,7 +22460,7 @@ def intr_vp_umin(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpumin-llvmvpuminop
     """
-    return _rt.build(_op_intr_vp_umin, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_umin.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_urem = _rt.Spec(
@@ -22591,7 +22591,7 @@ def intr_vp_urem(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpurem-llvmvpuremop
     """
-    return _rt.build(_op_intr_vp_urem, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_urem.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_vp_xor = _rt.Spec(
@@ -22722,7 +22722,7 @@ def intr_vp_xor(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpxor-llvmvpxorop
     """
-    return _rt.build(_op_intr_vp_xor, (res, lhs, rhs, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_xor.build(loc, ip, res, lhs, rhs, mask, evl, attributes)
 
 
 _op_intr_matrix_transpose = _rt.Spec(
@@ -22837,7 +22837,7 @@ def intr_matrix_transpose(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmatrixtranspose-llvmmatrixtransposeop
     """
-    return _rt.build(_op_intr_matrix_transpose, (res, matrix, rows, columns, attributes), loc, ip)
+    return _op_intr_matrix_transpose.build(loc, ip, res, matrix, rows, columns, attributes)
 
 
 _op_intr_matrix_column_major_store = _rt.Spec(
@@ -22982,7 +22982,7 @@ def intr_matrix_column_major_store(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmatrixcolumnmajorstore-llvmmatrixcolumnmajorstoreop
     """
-    return _rt.build(_op_intr_matrix_column_major_store, (matrix, data, stride, is_volatile, rows, columns, attributes), loc, ip)
+    return _op_intr_matrix_column_major_store.build(loc, ip, matrix, data, stride, is_volatile, rows, columns, attributes)
 
 
 _op_intr_vp_fneg = _rt.Spec(
@@ -23098,7 +23098,7 @@ def intr_vp_fneg(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpfneg-llvmvpfnegop
     """
-    return _rt.build(_op_intr_vp_fneg, (res, op, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_fneg.build(loc, ip, res, op, mask, evl, attributes)
 
 
 _op_intr_vp_fma = _rt.Spec(
@@ -23244,7 +23244,7 @@ def intr_vp_fma(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpfma-llvmvpfmaop
     """
-    return _rt.build(_op_intr_vp_fma, (res, op1, op2, op3, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_fma.build(loc, ip, res, op1, op2, op3, mask, evl, attributes)
 
 
 _op_intr_vp_fmuladd = _rt.Spec(
@@ -23390,7 +23390,7 @@ def intr_vp_fmuladd(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpfmuladd-llvmvpfmuladdop
     """
-    return _rt.build(_op_intr_vp_fmuladd, (res, op1, op2, op3, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_fmuladd.build(loc, ip, res, op1, op2, op3, mask, evl, attributes)
 
 
 _op_intr_ssa_copy = _rt.Spec(
@@ -23474,7 +23474,7 @@ def intr_ssa_copy(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrssacopy-llvmssacopyop
     """
-    return _rt.build(_op_intr_ssa_copy, (res, operand, attributes), loc, ip)
+    return _op_intr_ssa_copy.build(loc, ip, res, operand, attributes)
 
 
 _op_fneg = _rt.Spec(
@@ -23575,7 +23575,7 @@ def fneg(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfneg-llvmfnegop
     """
-    return _rt.build(_op_fneg, (res, operand, fastmath_flags, attributes), loc, ip)
+    return _op_fneg.build(loc, ip, res, operand, fastmath_flags, attributes)
 
 
 _op_landingpad = _rt.Spec(
@@ -23673,7 +23673,7 @@ def landingpad(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmlandingpad-llvmlandingpadop
     """
-    return _rt.build(_op_landingpad, (res, operand_0, cleanup, attributes), loc, ip)
+    return _op_landingpad.build(loc, ip, res, operand_0, cleanup, attributes)
 
 
 _op_intr_sadd_with_overflow = _rt.Spec(
@@ -23774,7 +23774,7 @@ def intr_sadd_with_overflow(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsaddwithoverflow-llvmsaddwithoverflowop
     """
-    return _rt.build(_op_intr_sadd_with_overflow, (res, operand_0, operand_1, attributes), loc, ip)
+    return _op_intr_sadd_with_overflow.build(loc, ip, res, operand_0, operand_1, attributes)
 
 
 _op_intr_smul_with_overflow = _rt.Spec(
@@ -23875,7 +23875,7 @@ def intr_smul_with_overflow(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsmulwithoverflow-llvmsmulwithoverflowop
     """
-    return _rt.build(_op_intr_smul_with_overflow, (res, operand_0, operand_1, attributes), loc, ip)
+    return _op_intr_smul_with_overflow.build(loc, ip, res, operand_0, operand_1, attributes)
 
 
 _op_intr_ssub_with_overflow = _rt.Spec(
@@ -23976,7 +23976,7 @@ def intr_ssub_with_overflow(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrssubwithoverflow-llvmssubwithoverflowop
     """
-    return _rt.build(_op_intr_ssub_with_overflow, (res, operand_0, operand_1, attributes), loc, ip)
+    return _op_intr_ssub_with_overflow.build(loc, ip, res, operand_0, operand_1, attributes)
 
 
 _op_intr_uadd_with_overflow = _rt.Spec(
@@ -24077,7 +24077,7 @@ def intr_uadd_with_overflow(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintruaddwithoverflow-llvmuaddwithoverflowop
     """
-    return _rt.build(_op_intr_uadd_with_overflow, (res, operand_0, operand_1, attributes), loc, ip)
+    return _op_intr_uadd_with_overflow.build(loc, ip, res, operand_0, operand_1, attributes)
 
 
 _op_intr_umul_with_overflow = _rt.Spec(
@@ -24178,7 +24178,7 @@ def intr_umul_with_overflow(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrumulwithoverflow-llvmumulwithoverflowop
     """
-    return _rt.build(_op_intr_umul_with_overflow, (res, operand_0, operand_1, attributes), loc, ip)
+    return _op_intr_umul_with_overflow.build(loc, ip, res, operand_0, operand_1, attributes)
 
 
 _op_intr_usub_with_overflow = _rt.Spec(
@@ -24279,7 +24279,7 @@ def intr_usub_with_overflow(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrusubwithoverflow-llvmusubwithoverflowop
     """
-    return _rt.build(_op_intr_usub_with_overflow, (res, operand_0, operand_1, attributes), loc, ip)
+    return _op_intr_usub_with_overflow.build(loc, ip, res, operand_0, operand_1, attributes)
 
 
 _op_inline_asm = _rt.Spec(
@@ -24460,7 +24460,7 @@ def inline_asm(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvminline_asm-llvminlineasmop
     """
-    return _rt.build(_op_inline_asm, (res, operands, asm_string, constraints, has_side_effects, is_align_stack, tail_call_kind, asm_dialect, operand_attrs, attributes), loc, ip)
+    return _op_inline_asm.build(loc, ip, res, operands, asm_string, constraints, has_side_effects, is_align_stack, tail_call_kind, asm_dialect, operand_attrs, attributes)
 
 
 _op_intr_lifetime_end = _rt.Spec(
@@ -24531,7 +24531,7 @@ def intr_lifetime_end(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrlifetimeend-llvmlifetimeendop
     """
-    return _rt.build(_op_intr_lifetime_end, (ptr, attributes), loc, ip)
+    return _op_intr_lifetime_end.build(loc, ip, ptr, attributes)
 
 
 _op_intr_lifetime_start = _rt.Spec(
@@ -24602,7 +24602,7 @@ def intr_lifetime_start(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrlifetimestart-llvmlifetimestartop
     """
-    return _rt.build(_op_intr_lifetime_start, (ptr, attributes), loc, ip)
+    return _op_intr_lifetime_start.build(loc, ip, ptr, attributes)
 
 
 _op_intr_stackrestore = _rt.Spec(
@@ -24672,7 +24672,7 @@ def intr_stackrestore(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrstackrestore-llvmstackrestoreop
     """
-    return _rt.build(_op_intr_stackrestore, (ptr, attributes), loc, ip)
+    return _op_intr_stackrestore.build(loc, ip, ptr, attributes)
 
 
 _op_intr_launder_invariant_group = _rt.Spec(
@@ -24757,7 +24757,7 @@ def intr_launder_invariant_group(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrlaunderinvariantgroup-llvmlaunderinvariantgroupop
     """
-    return _rt.build(_op_intr_launder_invariant_group, (res, ptr, attributes), loc, ip)
+    return _op_intr_launder_invariant_group.build(loc, ip, res, ptr, attributes)
 
 
 _op_intr_strip_invariant_group = _rt.Spec(
@@ -24842,7 +24842,7 @@ def intr_strip_invariant_group(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrstripinvariantgroup-llvmstripinvariantgroupop
     """
-    return _rt.build(_op_intr_strip_invariant_group, (res, ptr, attributes), loc, ip)
+    return _op_intr_strip_invariant_group.build(loc, ip, res, ptr, attributes)
 
 
 _op_intr_invariant_start = _rt.Spec(
@@ -24940,7 +24940,7 @@ def intr_invariant_start(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrinvariantstart-llvminvariantstartop
     """
-    return _rt.build(_op_intr_invariant_start, (res, ptr, size, attributes), loc, ip)
+    return _op_intr_invariant_start.build(loc, ip, res, ptr, size, attributes)
 
 
 _op_intr_ptr_annotation = _rt.Spec(
@@ -25085,7 +25085,7 @@ def intr_ptr_annotation(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrptrannotation-llvmptrannotationop
     """
-    return _rt.build(_op_intr_ptr_annotation, (res, ptr, annotation, file_name, line, attr, attributes), loc, ip)
+    return _op_intr_ptr_annotation.build(loc, ip, res, ptr, annotation, file_name, line, attr, attributes)
 
 
 _op_cmpxchg = _rt.Spec(
@@ -25335,7 +25335,7 @@ def cmpxchg(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmcmpxchg-llvmatomiccmpxchgop
     """
-    return _rt.build(_op_cmpxchg, (res, ptr, cmp, val, success_ordering, failure_ordering, syncscope, alignment, weak, volatile_, access_groups, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_cmpxchg.build(loc, ip, res, ptr, cmp, val, success_ordering, failure_ordering, syncscope, alignment, weak, volatile_, access_groups, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_intr_ptrmask = _rt.Spec(
@@ -25435,7 +25435,7 @@ def intr_ptrmask(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrptrmask-llvmptrmaskop
     """
-    return _rt.build(_op_intr_ptrmask, (res, ptr, mask, attributes), loc, ip)
+    return _op_intr_ptrmask.build(loc, ip, res, ptr, mask, attributes)
 
 
 _op_intr_vp_load = _rt.Spec(
@@ -25550,7 +25550,7 @@ def intr_vp_load(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpload-llvmvploadop
     """
-    return _rt.build(_op_intr_vp_load, (res, ptr, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_load.build(loc, ip, res, ptr, mask, evl, attributes)
 
 
 _op_intr_masked_expandload = _rt.Spec(
@@ -25689,7 +25689,7 @@ def intr_masked_expandload(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmaskedexpandload-llvmintrmaskedexpandloadop
     """
-    return _rt.build(_op_intr_masked_expandload, (res, ptr, mask, passthru, arg_attrs, res_attrs, attributes), loc, ip)
+    return _op_intr_masked_expandload.build(loc, ip, res, ptr, mask, passthru, arg_attrs, res_attrs, attributes)
 
 
 _op_intr_experimental_vp_strided_load = _rt.Spec(
@@ -25819,7 +25819,7 @@ def intr_experimental_vp_strided_load(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrexperimentalvpstridedload-llvmvpstridedloadop
     """
-    return _rt.build(_op_intr_experimental_vp_strided_load, (res, ptr, stride, mask, evl, attributes), loc, ip)
+    return _op_intr_experimental_vp_strided_load.build(loc, ip, res, ptr, stride, mask, evl, attributes)
 
 
 _op_atomicrmw = _rt.Spec(
@@ -26043,7 +26043,7 @@ def atomicrmw(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmatomicrmw-llvmatomicrmwop
     """
-    return _rt.build(_op_atomicrmw, (res, ptr, val, bin_op, ordering, syncscope, alignment, volatile_, access_groups, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_atomicrmw.build(loc, ip, res, ptr, val, bin_op, ordering, syncscope, alignment, volatile_, access_groups, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_intr_masked_gather = _rt.Spec(
@@ -26174,7 +26174,7 @@ def intr_masked_gather(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmaskedgather-llvmintrmaskedgatherop
     """
-    return _rt.build(_op_intr_masked_gather, (res, ptrs, mask, pass_thru, alignment, attributes), loc, ip)
+    return _op_intr_masked_gather.build(loc, ip, res, ptrs, mask, pass_thru, alignment, attributes)
 
 
 _op_intr_vp_reduce_fadd = _rt.Spec(
@@ -26305,7 +26305,7 @@ def intr_vp_reduce_fadd(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpreducefadd-llvmvpreducefaddop
     """
-    return _rt.build(_op_intr_vp_reduce_fadd, (res, satrt_value, val, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_reduce_fadd.build(loc, ip, res, satrt_value, val, mask, evl, attributes)
 
 
 _op_intr_vp_reduce_fmax = _rt.Spec(
@@ -26436,7 +26436,7 @@ def intr_vp_reduce_fmax(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpreducefmax-llvmvpreducefmaxop
     """
-    return _rt.build(_op_intr_vp_reduce_fmax, (res, satrt_value, val, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_reduce_fmax.build(loc, ip, res, satrt_value, val, mask, evl, attributes)
 
 
 _op_intr_vp_reduce_fmin = _rt.Spec(
@@ -26567,7 +26567,7 @@ def intr_vp_reduce_fmin(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpreducefmin-llvmvpreducefminop
     """
-    return _rt.build(_op_intr_vp_reduce_fmin, (res, satrt_value, val, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_reduce_fmin.build(loc, ip, res, satrt_value, val, mask, evl, attributes)
 
 
 _op_intr_vp_reduce_fmul = _rt.Spec(
@@ -26698,7 +26698,7 @@ def intr_vp_reduce_fmul(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpreducefmul-llvmvpreducefmulop
     """
-    return _rt.build(_op_intr_vp_reduce_fmul, (res, satrt_value, val, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_reduce_fmul.build(loc, ip, res, satrt_value, val, mask, evl, attributes)
 
 
 _op_intr_vp_reduce_add = _rt.Spec(
@@ -26829,7 +26829,7 @@ def intr_vp_reduce_add(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpreduceadd-llvmvpreduceaddop
     """
-    return _rt.build(_op_intr_vp_reduce_add, (res, satrt_value, val, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_reduce_add.build(loc, ip, res, satrt_value, val, mask, evl, attributes)
 
 
 _op_intr_vp_reduce_and = _rt.Spec(
@@ -26960,7 +26960,7 @@ def intr_vp_reduce_and(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpreduceand-llvmvpreduceandop
     """
-    return _rt.build(_op_intr_vp_reduce_and, (res, satrt_value, val, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_reduce_and.build(loc, ip, res, satrt_value, val, mask, evl, attributes)
 
 
 _op_intr_vp_reduce_mul = _rt.Spec(
@@ -27091,7 +27091,7 @@ def intr_vp_reduce_mul(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpreducemul-llvmvpreducemulop
     """
-    return _rt.build(_op_intr_vp_reduce_mul, (res, satrt_value, val, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_reduce_mul.build(loc, ip, res, satrt_value, val, mask, evl, attributes)
 
 
 _op_intr_vp_reduce_or = _rt.Spec(
@@ -27222,7 +27222,7 @@ def intr_vp_reduce_or(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpreduceor-llvmvpreduceorop
     """
-    return _rt.build(_op_intr_vp_reduce_or, (res, satrt_value, val, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_reduce_or.build(loc, ip, res, satrt_value, val, mask, evl, attributes)
 
 
 _op_intr_vp_reduce_smax = _rt.Spec(
@@ -27353,7 +27353,7 @@ def intr_vp_reduce_smax(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpreducesmax-llvmvpreducesmaxop
     """
-    return _rt.build(_op_intr_vp_reduce_smax, (res, satrt_value, val, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_reduce_smax.build(loc, ip, res, satrt_value, val, mask, evl, attributes)
 
 
 _op_intr_vp_reduce_smin = _rt.Spec(
@@ -27484,7 +27484,7 @@ def intr_vp_reduce_smin(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpreducesmin-llvmvpreducesminop
     """
-    return _rt.build(_op_intr_vp_reduce_smin, (res, satrt_value, val, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_reduce_smin.build(loc, ip, res, satrt_value, val, mask, evl, attributes)
 
 
 _op_intr_vp_reduce_umax = _rt.Spec(
@@ -27615,7 +27615,7 @@ def intr_vp_reduce_umax(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpreduceumax-llvmvpreduceumaxop
     """
-    return _rt.build(_op_intr_vp_reduce_umax, (res, satrt_value, val, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_reduce_umax.build(loc, ip, res, satrt_value, val, mask, evl, attributes)
 
 
 _op_intr_vp_reduce_umin = _rt.Spec(
@@ -27746,7 +27746,7 @@ def intr_vp_reduce_umin(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpreduceumin-llvmvpreduceuminop
     """
-    return _rt.build(_op_intr_vp_reduce_umin, (res, satrt_value, val, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_reduce_umin.build(loc, ip, res, satrt_value, val, mask, evl, attributes)
 
 
 _op_intr_vp_reduce_xor = _rt.Spec(
@@ -27877,7 +27877,7 @@ def intr_vp_reduce_xor(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpreducexor-llvmvpreducexorop
     """
-    return _rt.build(_op_intr_vp_reduce_xor, (res, satrt_value, val, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_reduce_xor.build(loc, ip, res, satrt_value, val, mask, evl, attributes)
 
 
 _op_intr_coro_suspend = _rt.Spec(
@@ -27977,7 +27977,7 @@ def intr_coro_suspend(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcorosuspend-llvmcorosuspendop
     """
-    return _rt.build(_op_intr_coro_suspend, (res, save, final, attributes), loc, ip)
+    return _op_intr_coro_suspend.build(loc, ip, res, save, final, attributes)
 
 
 _op_intr_vp_ptrtoint = _rt.Spec(
@@ -28093,7 +28093,7 @@ def intr_vp_ptrtoint(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpptrtoint-llvmvpptrtointop
     """
-    return _rt.build(_op_intr_vp_ptrtoint, (res, src, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_ptrtoint.build(loc, ip, res, src, mask, evl, attributes)
 
 
 _op_intr_vp_fpext = _rt.Spec(
@@ -28209,7 +28209,7 @@ def intr_vp_fpext(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpfpext-llvmvpfpextop
     """
-    return _rt.build(_op_intr_vp_fpext, (res, src, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_fpext.build(loc, ip, res, src, mask, evl, attributes)
 
 
 _op_intr_vp_fptosi = _rt.Spec(
@@ -28325,7 +28325,7 @@ def intr_vp_fptosi(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpfptosi-llvmvpfptosiop
     """
-    return _rt.build(_op_intr_vp_fptosi, (res, src, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_fptosi.build(loc, ip, res, src, mask, evl, attributes)
 
 
 _op_intr_vp_fptoui = _rt.Spec(
@@ -28441,7 +28441,7 @@ def intr_vp_fptoui(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpfptoui-llvmvpfptouiop
     """
-    return _rt.build(_op_intr_vp_fptoui, (res, src, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_fptoui.build(loc, ip, res, src, mask, evl, attributes)
 
 
 _op_intr_vp_fptrunc = _rt.Spec(
@@ -28557,7 +28557,7 @@ def intr_vp_fptrunc(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpfptrunc-llvmvpfptruncop
     """
-    return _rt.build(_op_intr_vp_fptrunc, (res, src, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_fptrunc.build(loc, ip, res, src, mask, evl, attributes)
 
 
 _op_intr_vp_inttoptr = _rt.Spec(
@@ -28673,7 +28673,7 @@ def intr_vp_inttoptr(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpinttoptr-llvmvpinttoptrop
     """
-    return _rt.build(_op_intr_vp_inttoptr, (res, src, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_inttoptr.build(loc, ip, res, src, mask, evl, attributes)
 
 
 _op_intr_vp_sext = _rt.Spec(
@@ -28789,7 +28789,7 @@ def intr_vp_sext(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpsext-llvmvpsextop
     """
-    return _rt.build(_op_intr_vp_sext, (res, src, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_sext.build(loc, ip, res, src, mask, evl, attributes)
 
 
 _op_intr_vp_sitofp = _rt.Spec(
@@ -28905,7 +28905,7 @@ def intr_vp_sitofp(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpsitofp-llvmvpsitofpop
     """
-    return _rt.build(_op_intr_vp_sitofp, (res, src, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_sitofp.build(loc, ip, res, src, mask, evl, attributes)
 
 
 _op_intr_vp_trunc = _rt.Spec(
@@ -29021,7 +29021,7 @@ def intr_vp_trunc(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvptrunc-llvmvptruncop
     """
-    return _rt.build(_op_intr_vp_trunc, (res, src, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_trunc.build(loc, ip, res, src, mask, evl, attributes)
 
 
 _op_intr_vp_uitofp = _rt.Spec(
@@ -29137,7 +29137,7 @@ def intr_vp_uitofp(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpuitofp-llvmvpuitofpop
     """
-    return _rt.build(_op_intr_vp_uitofp, (res, src, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_uitofp.build(loc, ip, res, src, mask, evl, attributes)
 
 
 _op_intr_vp_zext = _rt.Spec(
@@ -29253,7 +29253,7 @@ def intr_vp_zext(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpzext-llvmvpzextop
     """
-    return _rt.build(_op_intr_vp_zext, (res, src, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_zext.build(loc, ip, res, src, mask, evl, attributes)
 
 
 _op_intr_vector_extract = _rt.Spec(
@@ -29354,7 +29354,7 @@ def intr_vector_extract(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorextract-llvmintrvectorextractop
     """
-    return _rt.build(_op_intr_vector_extract, (res, srcvec, pos, attributes), loc, ip)
+    return _op_intr_vector_extract.build(loc, ip, res, srcvec, pos, attributes)
 
 
 _op_intr_invariant_end = _rt.Spec(
@@ -29454,7 +29454,7 @@ def intr_invariant_end(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrinvariantend-llvminvariantendop
     """
-    return _rt.build(_op_intr_invariant_end, (start, ptr, size, attributes), loc, ip)
+    return _op_intr_invariant_end.build(loc, ip, start, ptr, size, attributes)
 
 
 _op_intr_vector_reduce_fadd = _rt.Spec(
@@ -29570,7 +29570,7 @@ def intr_vector_reduce_fadd(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorreducefadd-llvmintrvectorreducefaddop
     """
-    return _rt.build(_op_intr_vector_reduce_fadd, (res, start_value, input, fastmath_flags, attributes), loc, ip)
+    return _op_intr_vector_reduce_fadd.build(loc, ip, res, start_value, input, fastmath_flags, attributes)
 
 
 _op_intr_vector_reduce_fmul = _rt.Spec(
@@ -29686,7 +29686,7 @@ def intr_vector_reduce_fmul(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorreducefmul-llvmintrvectorreducefmulop
     """
-    return _rt.build(_op_intr_vector_reduce_fmul, (res, start_value, input, fastmath_flags, attributes), loc, ip)
+    return _op_intr_vector_reduce_fmul.build(loc, ip, res, start_value, input, fastmath_flags, attributes)
 
 
 _op_intr_coro_begin = _rt.Spec(
@@ -29786,7 +29786,7 @@ def intr_coro_begin(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcorobegin-llvmcorobeginop
     """
-    return _rt.build(_op_intr_coro_begin, (res, token, mem, attributes), loc, ip)
+    return _op_intr_coro_begin.build(loc, ip, res, token, mem, attributes)
 
 
 _op_intr_eh_typeid_for = _rt.Spec(
@@ -29871,7 +29871,7 @@ def intr_eh_typeid_for(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrehtypeidfor-llvmehtypeidforop
     """
-    return _rt.build(_op_intr_eh_typeid_for, (res, type_info, attributes), loc, ip)
+    return _op_intr_eh_typeid_for.build(loc, ip, res, type_info, attributes)
 
 
 _op_shufflevector = _rt.Spec(
@@ -29989,7 +29989,7 @@ def shufflevector(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmshufflevector-llvmshufflevectorop
     """
-    return _rt.build(_op_shufflevector, (res, v1, v2, mask, attributes), loc, ip)
+    return _op_shufflevector.build(loc, ip, res, v1, v2, mask, attributes)
 
 
 _op_intr_is_constant = _rt.Spec(
@@ -30072,7 +30072,7 @@ def intr_is_constant(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrisconstant-llvmisconstantop
     """
-    return _rt.build(_op_intr_is_constant, (res, val, attributes), loc, ip)
+    return _op_intr_is_constant.build(loc, ip, res, val, attributes)
 
 
 _op_freeze = _rt.Spec(
@@ -30156,7 +30156,7 @@ def freeze(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfreeze-llvmfreezeop
     """
-    return _rt.build(_op_freeze, (res, val, attributes), loc, ip)
+    return _op_freeze.build(loc, ip, res, val, attributes)
 
 
 _op_intr_llround = _rt.Spec(
@@ -30242,7 +30242,7 @@ def intr_llround(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrllround-llvmllroundop
     """
-    return _rt.build(_op_intr_llround, (res, val, attributes), loc, ip)
+    return _op_intr_llround.build(loc, ip, res, val, attributes)
 
 
 _op_intr_llrint = _rt.Spec(
@@ -30328,7 +30328,7 @@ def intr_llrint(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrllrint-llvmllrintop
     """
-    return _rt.build(_op_intr_llrint, (res, val, attributes), loc, ip)
+    return _op_intr_llrint.build(loc, ip, res, val, attributes)
 
 
 _op_intr_lrint = _rt.Spec(
@@ -30414,7 +30414,7 @@ def intr_lrint(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrlrint-llvmlrintop
     """
-    return _rt.build(_op_intr_lrint, (res, val, attributes), loc, ip)
+    return _op_intr_lrint.build(loc, ip, res, val, attributes)
 
 
 _op_intr_lround = _rt.Spec(
@@ -30500,7 +30500,7 @@ def intr_lround(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrlround-llvmlroundop
     """
-    return _rt.build(_op_intr_lround, (res, val, attributes), loc, ip)
+    return _op_intr_lround.build(loc, ip, res, val, attributes)
 
 
 _op_intr_frexp = _rt.Spec(
@@ -30602,7 +30602,7 @@ def intr_frexp(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrfrexp-llvmfractionexpop
     """
-    return _rt.build(_op_intr_frexp, (res, val, fastmath_flags, attributes), loc, ip)
+    return _op_intr_frexp.build(loc, ip, res, val, fastmath_flags, attributes)
 
 
 _op_intr_sincos = _rt.Spec(
@@ -30704,7 +30704,7 @@ def intr_sincos(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsincos-llvmsincosop
     """
-    return _rt.build(_op_intr_sincos, (res, val, fastmath_flags, attributes), loc, ip)
+    return _op_intr_sincos.build(loc, ip, res, val, fastmath_flags, attributes)
 
 
 _op_intr_var_annotation = _rt.Spec(
@@ -30836,7 +30836,7 @@ def intr_var_annotation(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvarannotation-llvmvarannotationop
     """
-    return _rt.build(_op_intr_var_annotation, (val, annotation, file_name, line, attr, attributes), loc, ip)
+    return _op_intr_var_annotation.build(loc, ip, val, annotation, file_name, line, attr, attributes)
 
 
 _op_intr_expect = _rt.Spec(
@@ -30936,7 +30936,7 @@ def intr_expect(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrexpect-llvmexpectop
     """
-    return _rt.build(_op_intr_expect, (res, val, expected, attributes), loc, ip)
+    return _op_intr_expect.build(loc, ip, res, val, expected, attributes)
 
 
 _op_intr_expect_with_probability = _rt.Spec(
@@ -31051,7 +31051,7 @@ def intr_expect_with_probability(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrexpectwithprobability-llvmexpectwithprobabilityop
     """
-    return _rt.build(_op_intr_expect_with_probability, (res, val, expected, prob, attributes), loc, ip)
+    return _op_intr_expect_with_probability.build(loc, ip, res, val, expected, prob, attributes)
 
 
 _op_intr_ldexp = _rt.Spec(
@@ -31168,7 +31168,7 @@ def intr_ldexp(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrldexp-llvmloadexpop
     """
-    return _rt.build(_op_intr_ldexp, (res, val, power, fastmath_flags, attributes), loc, ip)
+    return _op_intr_ldexp.build(loc, ip, res, val, power, fastmath_flags, attributes)
 
 
 _op_intr_powi = _rt.Spec(
@@ -31284,7 +31284,7 @@ def intr_powi(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrpowi-llvmpowiop
     """
-    return _rt.build(_op_intr_powi, (res, val, power, fastmath_flags, attributes), loc, ip)
+    return _op_intr_powi.build(loc, ip, res, val, power, fastmath_flags, attributes)
 
 
 _op_intr_vp_store = _rt.Spec(
@@ -31399,7 +31399,7 @@ def intr_vp_store(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvpstore-llvmvpstoreop
     """
-    return _rt.build(_op_intr_vp_store, (val, ptr, mask, evl, attributes), loc, ip)
+    return _op_intr_vp_store.build(loc, ip, val, ptr, mask, evl, attributes)
 
 
 _op_intr_experimental_vp_strided_store = _rt.Spec(
@@ -31529,7 +31529,7 @@ def intr_experimental_vp_strided_store(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrexperimentalvpstridedstore-llvmvpstridedstoreop
     """
-    return _rt.build(_op_intr_experimental_vp_strided_store, (val, ptr, stride, mask, evl, attributes), loc, ip)
+    return _op_intr_experimental_vp_strided_store.build(loc, ip, val, ptr, stride, mask, evl, attributes)
 
 
 _op_resume = _rt.Spec(
@@ -31600,7 +31600,7 @@ def resume(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmresume-llvmresumeop
     """
-    return _rt.build(_op_resume, (value, attributes), loc, ip)
+    return _op_resume.build(loc, ip, value, attributes)
 
 
 _op_intr_dbg_value = _rt.Spec(
@@ -31697,7 +31697,7 @@ def intr_dbg_value(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrdbgvalue-llvmdbgvalueop
     """
-    return _rt.build(_op_intr_dbg_value, (value, var_info, location_expr, attributes), loc, ip)
+    return _op_intr_dbg_value.build(loc, ip, value, var_info, location_expr, attributes)
 
 
 _op_store = _rt.Spec(
@@ -31912,7 +31912,7 @@ def store(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmstore-llvmstoreop
     """
-    return _rt.build(_op_store, (value, addr, alignment, volatile_, nontemporal, invariant_group, ordering, syncscope, access_groups, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_store.build(loc, ip, value, addr, alignment, volatile_, nontemporal, invariant_group, ordering, syncscope, access_groups, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_intr_masked_store = _rt.Spec(
@@ -32027,7 +32027,7 @@ def intr_masked_store(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmaskedstore-llvmmaskedstoreop
     """
-    return _rt.build(_op_intr_masked_store, (value, data, mask, alignment, attributes), loc, ip)
+    return _op_intr_masked_store.build(loc, ip, value, data, mask, alignment, attributes)
 
 
 _op_switch = _rt.Spec(
@@ -32182,7 +32182,7 @@ def switch(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmswitch-llvmswitchop
     """
-    return _rt.build(_op_switch, (value, default_operands, case_operands, case_values, branch_weights, attributes), loc, ip, (default_destination, case_destinations))
+    return _op_switch.build(loc, ip, value, default_operands, case_operands, case_values, branch_weights, attributes, default_destination, case_destinations)
 
 
 _op_intr_masked_compressstore = _rt.Spec(
@@ -32306,7 +32306,7 @@ def intr_masked_compressstore(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmaskedcompressstore-llvmintrmaskedcompressstoreop
     """
-    return _rt.build(_op_intr_masked_compressstore, (value, ptr, mask, arg_attrs, res_attrs, attributes), loc, ip)
+    return _op_intr_masked_compressstore.build(loc, ip, value, ptr, mask, arg_attrs, res_attrs, attributes)
 
 
 _op_intr_masked_scatter = _rt.Spec(
@@ -32422,7 +32422,7 @@ def intr_masked_scatter(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmaskedscatter-llvmintrmaskedscatterop
     """
-    return _rt.build(_op_intr_masked_scatter, (value, ptrs, mask, alignment, attributes), loc, ip)
+    return _op_intr_masked_scatter.build(loc, ip, value, ptrs, mask, alignment, attributes)
 
 
 _op_intr_vector_deinterleave2 = _rt.Spec(
@@ -32508,7 +32508,7 @@ def intr_vector_deinterleave2(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectordeinterleave2-llvmintrvectordeinterleave2op
     """
-    return _rt.build(_op_intr_vector_deinterleave2, (res, vec, attributes), loc, ip)
+    return _op_intr_vector_deinterleave2.build(loc, ip, res, vec, attributes)
 
 
 _op_intr_vector_interleave2 = _rt.Spec(
@@ -32611,7 +32611,7 @@ def intr_vector_interleave2(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorinterleave2-llvmintrvectorinterleave2op
     """
-    return _rt.build(_op_intr_vector_interleave2, (res, vec1, vec2, attributes), loc, ip)
+    return _op_intr_vector_interleave2.build(loc, ip, res, vec1, vec2, attributes)
 
 
 _op_extractelement = _rt.Spec(
@@ -32709,7 +32709,7 @@ def extractelement(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmextractelement-llvmextractelementop
     """
-    return _rt.build(_op_extractelement, (res, vector, position, attributes), loc, ip)
+    return _op_extractelement.build(loc, ip, res, vector, position, attributes)
 
 
 _op_insertelement = _rt.Spec(
@@ -32823,7 +32823,7 @@ def insertelement(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvminsertelement-llvminsertelementop
     """
-    return _rt.build(_op_insertelement, (res, vector, value, position, attributes), loc, ip)
+    return _op_insertelement.build(loc, ip, res, vector, value, position, attributes)
 
 
 _op_comdat = _rt.Spec(
@@ -32909,7 +32909,7 @@ def comdat(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmcomdat-llvmcomdatop
     """
-    return _rt.build(_op_comdat, (sym_name, attributes), loc, ip, (body,))
+    return _op_comdat.build(loc, ip, sym_name, attributes, body)
 
 
 _op_func = _rt.Spec(
@@ -33622,7 +33622,7 @@ def func(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfunc-llvmllvmfuncop
     """
-    return _rt.build(_op_func, (sym_name, sym_visibility, function_type, linkage, dso_local, c_conv, comdat, convergent, personality, garbage_collector, passthrough, arg_attrs, res_attrs, function_entry_count, memory_effects, visibility_, arm_streaming, arm_locally_streaming, arm_streaming_compatible, arm_new_za, arm_in_za, arm_out_za, arm_inout_za, arm_preserves_za, section, unnamed_addr, alignment, vscale_range, frame_pointer, target_cpu, tune_cpu, reciprocal_estimates, prefer_vector_width, target_features, no_infs_fp_math, no_nans_fp_math, no_signed_zeros_fp_math, denormal_fp_math, denormal_fp_math_f32, fp_contract, instrument_function_entry, instrument_function_exit, no_inline, always_inline, inline_hint, no_unwind, will_return, optimize_none, vec_type_hint, work_group_size_hint, reqd_work_group_size, intel_reqd_sub_group_size, uwtable_kind, attributes), loc, ip, (body,))
+    return _op_func.build(loc, ip, sym_name, sym_visibility, function_type, linkage, dso_local, c_conv, comdat, convergent, personality, garbage_collector, passthrough, arg_attrs, res_attrs, function_entry_count, memory_effects, visibility_, arm_streaming, arm_locally_streaming, arm_streaming_compatible, arm_new_za, arm_in_za, arm_out_za, arm_inout_za, arm_preserves_za, section, unnamed_addr, alignment, vscale_range, frame_pointer, target_cpu, tune_cpu, reciprocal_estimates, prefer_vector_width, target_features, no_infs_fp_math, no_nans_fp_math, no_signed_zeros_fp_math, denormal_fp_math, denormal_fp_math_f32, fp_contract, instrument_function_entry, instrument_function_exit, no_inline, always_inline, inline_hint, no_unwind, will_return, optimize_none, vec_type_hint, work_group_size_hint, reqd_work_group_size, intel_reqd_sub_group_size, uwtable_kind, attributes, body)
 
 
 _op_mlir_alias = _rt.Spec(
@@ -33788,7 +33788,7 @@ def mlir_alias(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmmliralias-llvmaliasop
     """
-    return _rt.build(_op_mlir_alias, (alias_type, sym_name, linkage, dso_local, thread_local_, unnamed_addr, visibility_, attributes), loc, ip, (initializer,))
+    return _op_mlir_alias.build(loc, ip, alias_type, sym_name, linkage, dso_local, thread_local_, unnamed_addr, visibility_, attributes, initializer)
 
 
 _op_mlir_global = _rt.Spec(
@@ -34067,7 +34067,7 @@ def mlir_global(
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmmlirglobal-llvmglobalop
     """
-    return _rt.build(_op_mlir_global, (global_type, constant, sym_name, linkage, dso_local, thread_local_, externally_initialized, value, alignment, addr_space, unnamed_addr, section, comdat, dbg_exprs, visibility_, target_specific_attrs, attributes), loc, ip, (initializer,))
+    return _op_mlir_global.build(loc, ip, global_type, constant, sym_name, linkage, dso_local, thread_local_, externally_initialized, value, alignment, addr_space, unnamed_addr, section, comdat, dbg_exprs, visibility_, target_specific_attrs, attributes, initializer)
 
 
 _def_array_type = _rt.Definition("!llvm.array", "array_type", ("<", ("value", "num_elements"), "x", ("unprefixed", "element_type"), ">"), ("element_type", ("type",)), ("num_elements", ("int", "ui64")))

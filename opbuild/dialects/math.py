@@ -310,7 +310,7 @@ def fma(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathfma-mathfmaop
     """
-    return _rt.build(_op_fma, (result, a, b, c, fastmath, attributes), loc, ip)
+    return _op_fma.build(loc, ip, result, a, b, c, fastmath, attributes)
 
 
 _op_ipowi = _rt.Spec(
@@ -405,7 +405,7 @@ def ipowi(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathipowi-mathipowiop
     """
-    return _rt.build(_op_ipowi, (result, lhs, rhs, attributes), loc, ip)
+    return _op_ipowi.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_atan2 = _rt.Spec(
@@ -512,7 +512,7 @@ def atan2(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathatan2-mathatan2op
     """
-    return _rt.build(_op_atan2, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_atan2.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_copysign = _rt.Spec(
@@ -619,7 +619,7 @@ def copysign(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathcopysign-mathcopysignop
     """
-    return _rt.build(_op_copysign, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_copysign.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_powf = _rt.Spec(
@@ -726,7 +726,7 @@ def powf(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathpowf-mathpowfop
     """
-    return _rt.build(_op_powf, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_powf.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_fpowi = _rt.Spec(
@@ -832,7 +832,7 @@ def fpowi(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathfpowi-mathfpowiop
     """
-    return _rt.build(_op_fpowi, (result, lhs, rhs, fastmath, attributes), loc, ip)
+    return _op_fpowi.build(loc, ip, result, lhs, rhs, fastmath, attributes)
 
 
 _op_absi = _rt.Spec(
@@ -911,7 +911,7 @@ def absi(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathabsi-mathabsiop
     """
-    return _rt.build(_op_absi, (result, operand, attributes), loc, ip)
+    return _op_absi.build(loc, ip, result, operand, attributes)
 
 
 _op_ctlz = _rt.Spec(
@@ -990,7 +990,7 @@ def ctlz(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathctlz-mathcountleadingzerosop
     """
-    return _rt.build(_op_ctlz, (result, operand, attributes), loc, ip)
+    return _op_ctlz.build(loc, ip, result, operand, attributes)
 
 
 _op_ctpop = _rt.Spec(
@@ -1069,7 +1069,7 @@ def ctpop(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathctpop-mathctpopop
     """
-    return _rt.build(_op_ctpop, (result, operand, attributes), loc, ip)
+    return _op_ctpop.build(loc, ip, result, operand, attributes)
 
 
 _op_cttz = _rt.Spec(
@@ -1148,7 +1148,7 @@ def cttz(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathcttz-mathcounttrailingzerosop
     """
-    return _rt.build(_op_cttz, (result, operand, attributes), loc, ip)
+    return _op_cttz.build(loc, ip, result, operand, attributes)
 
 
 _op_isfinite = _rt.Spec(
@@ -1239,7 +1239,7 @@ def isfinite(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathisfinite-mathisfiniteop
     """
-    return _rt.build(_op_isfinite, (result, operand, fastmath, attributes), loc, ip)
+    return _op_isfinite.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_isinf = _rt.Spec(
@@ -1330,7 +1330,7 @@ def isinf(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathisinf-mathisinfop
     """
-    return _rt.build(_op_isinf, (result, operand, fastmath, attributes), loc, ip)
+    return _op_isinf.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_isnan = _rt.Spec(
@@ -1421,7 +1421,7 @@ def isnan(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathisnan-mathisnanop
     """
-    return _rt.build(_op_isnan, (result, operand, fastmath, attributes), loc, ip)
+    return _op_isnan.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_isnormal = _rt.Spec(
@@ -1512,7 +1512,7 @@ def isnormal(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathisnormal-mathisnormalop
     """
-    return _rt.build(_op_isnormal, (result, operand, fastmath, attributes), loc, ip)
+    return _op_isnormal.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_absf = _rt.Spec(
@@ -1603,7 +1603,7 @@ def absf(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathabsf-mathabsfop
     """
-    return _rt.build(_op_absf, (result, operand, fastmath, attributes), loc, ip)
+    return _op_absf.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_acos = _rt.Spec(
@@ -1694,7 +1694,7 @@ def acos(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathacos-mathacosop
     """
-    return _rt.build(_op_acos, (result, operand, fastmath, attributes), loc, ip)
+    return _op_acos.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_acosh = _rt.Spec(
@@ -1785,7 +1785,7 @@ def acosh(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathacosh-mathacoshop
     """
-    return _rt.build(_op_acosh, (result, operand, fastmath, attributes), loc, ip)
+    return _op_acosh.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_asin = _rt.Spec(
@@ -1876,7 +1876,7 @@ def asin(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathasin-mathasinop
     """
-    return _rt.build(_op_asin, (result, operand, fastmath, attributes), loc, ip)
+    return _op_asin.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_asinh = _rt.Spec(
@@ -1967,7 +1967,7 @@ def asinh(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathasinh-mathasinhop
     """
-    return _rt.build(_op_asinh, (result, operand, fastmath, attributes), loc, ip)
+    return _op_asinh.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_atan = _rt.Spec(
@@ -2058,7 +2058,7 @@ def atan(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathatan-mathatanop
     """
-    return _rt.build(_op_atan, (result, operand, fastmath, attributes), loc, ip)
+    return _op_atan.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_atanh = _rt.Spec(
@@ -2149,7 +2149,7 @@ def atanh(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathatanh-mathatanhop
     """
-    return _rt.build(_op_atanh, (result, operand, fastmath, attributes), loc, ip)
+    return _op_atanh.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_cbrt = _rt.Spec(
@@ -2240,7 +2240,7 @@ def cbrt(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathcbrt-mathcbrtop
     """
-    return _rt.build(_op_cbrt, (result, operand, fastmath, attributes), loc, ip)
+    return _op_cbrt.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_ceil = _rt.Spec(
@@ -2331,7 +2331,7 @@ def ceil(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathceil-mathceilop
     """
-    return _rt.build(_op_ceil, (result, operand, fastmath, attributes), loc, ip)
+    return _op_ceil.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_cos = _rt.Spec(
@@ -2422,7 +2422,7 @@ def cos(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathcos-mathcosop
     """
-    return _rt.build(_op_cos, (result, operand, fastmath, attributes), loc, ip)
+    return _op_cos.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_cosh = _rt.Spec(
@@ -2513,7 +2513,7 @@ def cosh(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathcosh-mathcoshop
     """
-    return _rt.build(_op_cosh, (result, operand, fastmath, attributes), loc, ip)
+    return _op_cosh.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_erf = _rt.Spec(
@@ -2604,7 +2604,7 @@ def erf(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#matherf-matherfop
     """
-    return _rt.build(_op_erf, (result, operand, fastmath, attributes), loc, ip)
+    return _op_erf.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_erfc = _rt.Spec(
@@ -2696,7 +2696,7 @@ def erfc(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#matherfc-matherfcop
     """
-    return _rt.build(_op_erfc, (result, operand, fastmath, attributes), loc, ip)
+    return _op_erfc.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_exp = _rt.Spec(
@@ -2787,7 +2787,7 @@ def exp(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathexp-mathexpop
     """
-    return _rt.build(_op_exp, (result, operand, fastmath, attributes), loc, ip)
+    return _op_exp.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_exp2 = _rt.Spec(
@@ -2878,7 +2878,7 @@ def exp2(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathexp2-mathexp2op
     """
-    return _rt.build(_op_exp2, (result, operand, fastmath, attributes), loc, ip)
+    return _op_exp2.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_expm1 = _rt.Spec(
@@ -2969,7 +2969,7 @@ def expm1(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathexpm1-mathexpm1op
     """
-    return _rt.build(_op_expm1, (result, operand, fastmath, attributes), loc, ip)
+    return _op_expm1.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_floor = _rt.Spec(
@@ -3060,7 +3060,7 @@ def floor(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathfloor-mathfloorop
     """
-    return _rt.build(_op_floor, (result, operand, fastmath, attributes), loc, ip)
+    return _op_floor.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_log = _rt.Spec(
@@ -3151,7 +3151,7 @@ def log(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathlog-mathlogop
     """
-    return _rt.build(_op_log, (result, operand, fastmath, attributes), loc, ip)
+    return _op_log.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_log10 = _rt.Spec(
@@ -3242,7 +3242,7 @@ def log10(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathlog10-mathlog10op
     """
-    return _rt.build(_op_log10, (result, operand, fastmath, attributes), loc, ip)
+    return _op_log10.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_log1p = _rt.Spec(
@@ -3333,7 +3333,7 @@ def log1p(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathlog1p-mathlog1pop
     """
-    return _rt.build(_op_log1p, (result, operand, fastmath, attributes), loc, ip)
+    return _op_log1p.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_log2 = _rt.Spec(
@@ -3424,7 +3424,7 @@ def log2(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathlog2-mathlog2op
     """
-    return _rt.build(_op_log2, (result, operand, fastmath, attributes), loc, ip)
+    return _op_log2.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_round = _rt.Spec(
@@ -3515,7 +3515,7 @@ def round(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathround-mathroundop
     """
-    return _rt.build(_op_round, (result, operand, fastmath, attributes), loc, ip)
+    return _op_round.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_roundeven = _rt.Spec(
@@ -3606,7 +3606,7 @@ def roundeven(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathroundeven-mathroundevenop
     """
-    return _rt.build(_op_roundeven, (result, operand, fastmath, attributes), loc, ip)
+    return _op_roundeven.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_rsqrt = _rt.Spec(
@@ -3697,7 +3697,7 @@ def rsqrt(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathrsqrt-mathrsqrtop
     """
-    return _rt.build(_op_rsqrt, (result, operand, fastmath, attributes), loc, ip)
+    return _op_rsqrt.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_sin = _rt.Spec(
@@ -3788,7 +3788,7 @@ def sin(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathsin-mathsinop
     """
-    return _rt.build(_op_sin, (result, operand, fastmath, attributes), loc, ip)
+    return _op_sin.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_sinh = _rt.Spec(
@@ -3879,7 +3879,7 @@ def sinh(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathsinh-mathsinhop
     """
-    return _rt.build(_op_sinh, (result, operand, fastmath, attributes), loc, ip)
+    return _op_sinh.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_sqrt = _rt.Spec(
@@ -3970,7 +3970,7 @@ def sqrt(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathsqrt-mathsqrtop
     """
-    return _rt.build(_op_sqrt, (result, operand, fastmath, attributes), loc, ip)
+    return _op_sqrt.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_tan = _rt.Spec(
@@ -4061,7 +4061,7 @@ def tan(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathtan-mathtanop
     """
-    return _rt.build(_op_tan, (result, operand, fastmath, attributes), loc, ip)
+    return _op_tan.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_tanh = _rt.Spec(
@@ -4152,7 +4152,7 @@ def tanh(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathtanh-mathtanhop
     """
-    return _rt.build(_op_tanh, (result, operand, fastmath, attributes), loc, ip)
+    return _op_tanh.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_trunc = _rt.Spec(
@@ -4243,7 +4243,7 @@ def trunc(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathtrunc-mathtruncop
     """
-    return _rt.build(_op_trunc, (result, operand, fastmath, attributes), loc, ip)
+    return _op_trunc.build(loc, ip, result, operand, fastmath, attributes)
 
 
 _op_sincos = _rt.Spec(
@@ -4353,7 +4353,7 @@ def sincos(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathsincos-mathsincosop
     """
-    return _rt.build(_op_sincos, (sin, cos, operand, fastmath, attributes), loc, ip)
+    return _op_sincos.build(loc, ip, sin, cos, operand, fastmath, attributes)
 
 
 _op_clampf = _rt.Spec(
@@ -4476,4 +4476,4 @@ def clampf(
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathclampf-mathclampfop
     """
-    return _rt.build(_op_clampf, (result, value, min, max, fastmath, attributes), loc, ip)
+    return _op_clampf.build(loc, ip, result, value, min, max, fastmath, attributes)

@@ -268,7 +268,7 @@ def get_global(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefget_global-memrefgetglobalop
     """
-    return _rt.build(_op_get_global, (result, name, attributes), loc, ip)
+    return _op_get_global.build(loc, ip, result, name, attributes)
 
 
 _op_global_ = _rt.Spec(
@@ -402,7 +402,7 @@ def global_(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefglobal-memrefglobalop
     """
-    return _rt.build(_op_global_, (sym_name, sym_visibility, type, initial_value, constant, alignment, attributes), loc, ip)
+    return _op_global_.build(loc, ip, sym_name, sym_visibility, type, initial_value, constant, alignment, attributes)
 
 
 _op_alloc = _rt.Spec(
@@ -676,7 +676,7 @@ def transpose(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memreftranspose-memreftransposeop
     """
-    return _rt.build(_op_transpose, (result, in_, permutation, attributes), loc, ip)
+    return _op_transpose.build(loc, ip, result, in_, permutation, attributes)
 
 
 _op_rank = _rt.Spec(
@@ -754,7 +754,7 @@ def rank(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefrank-memrefrankop
     """
-    return _rt.build(_op_rank, (result, memref, attributes), loc, ip)
+    return _op_rank.build(loc, ip, result, memref, attributes)
 
 
 _op_dealloc = _rt.Spec(
@@ -825,7 +825,7 @@ def dealloc(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefdealloc-memrefdeallocop
     """
-    return _rt.build(_op_dealloc, (memref, attributes), loc, ip)
+    return _op_dealloc.build(loc, ip, memref, attributes)
 
 
 _op_assume_alignment = _rt.Spec(
@@ -920,7 +920,7 @@ def assume_alignment(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefassume_alignment-memrefassumealignmentop
     """
-    return _rt.build(_op_assume_alignment, (result, memref, alignment, attributes), loc, ip)
+    return _op_assume_alignment.build(loc, ip, result, memref, alignment, attributes)
 
 
 _op_prefetch = _rt.Spec(
@@ -1051,7 +1051,7 @@ def prefetch(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefprefetch-memrefprefetchop
     """
-    return _rt.build(_op_prefetch, (memref, indices, is_write, locality_hint, is_data_cache, attributes), loc, ip)
+    return _op_prefetch.build(loc, ip, memref, indices, is_write, locality_hint, is_data_cache, attributes)
 
 
 _op_load = _rt.Spec(
@@ -1173,7 +1173,7 @@ def load(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefload-memrefloadop
     """
-    return _rt.build(_op_load, (result, memref, indices, nontemporal, alignment, attributes), loc, ip)
+    return _op_load.build(loc, ip, result, memref, indices, nontemporal, alignment, attributes)
 
 
 _op_generic_atomic_rmw = _rt.Spec(
@@ -1282,7 +1282,7 @@ def generic_atomic_rmw(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefgeneric_atomic_rmw-memrefgenericatomicrmwop
     """
-    return _rt.build(_op_generic_atomic_rmw, (result, memref, indices, attributes), loc, ip, (body,))
+    return _op_generic_atomic_rmw.build(loc, ip, result, memref, indices, attributes, body)
 
 
 _op_dma_start = _rt.Spec(
@@ -1353,7 +1353,7 @@ def dma_start(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefdma_start-memrefdmastartop
     """
-    return _rt.build(_op_dma_start, (operands, attributes), loc, ip)
+    return _op_dma_start.build(loc, ip, operands, attributes)
 
 
 _op_distinct_objects = _rt.Spec(
@@ -1442,7 +1442,7 @@ def distinct_objects(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefdistinct_objects-memrefdistinctobjectsop
     """
-    return _rt.build(_op_distinct_objects, (results, operands, attributes), loc, ip)
+    return _op_distinct_objects.build(loc, ip, results, operands, attributes)
 
 
 _op_atomic_yield = _rt.Spec(
@@ -1513,7 +1513,7 @@ def atomic_yield(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefatomic_yield-memrefatomicyieldop
     """
-    return _rt.build(_op_atomic_yield, (result, attributes), loc, ip)
+    return _op_atomic_yield.build(loc, ip, result, attributes)
 
 
 _op_alloca_scope_return = _rt.Spec(
@@ -1584,7 +1584,7 @@ def alloca_scope_return(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefalloca_scopereturn-memrefallocascopereturnop
     """
-    return _rt.build(_op_alloca_scope_return, (results, attributes), loc, ip)
+    return _op_alloca_scope_return.build(loc, ip, results, attributes)
 
 
 _op_extract_aligned_pointer_as_index = _rt.Spec(
@@ -1667,7 +1667,7 @@ def extract_aligned_pointer_as_index(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefextract_aligned_pointer_as_index-memrefextractalignedpointerasindexop
     """
-    return _rt.build(_op_extract_aligned_pointer_as_index, (aligned_pointer, source, attributes), loc, ip)
+    return _op_extract_aligned_pointer_as_index.build(loc, ip, aligned_pointer, source, attributes)
 
 
 _op_cast = _rt.Spec(
@@ -1753,7 +1753,7 @@ def cast(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefcast-memrefcastop
     """
-    return _rt.build(_op_cast, (dest, source, attributes), loc, ip)
+    return _op_cast.build(loc, ip, dest, source, attributes)
 
 
 _op_memory_space_cast = _rt.Spec(
@@ -1839,7 +1839,7 @@ def memory_space_cast(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefmemory_space_cast-memrefmemoryspacecastop
     """
-    return _rt.build(_op_memory_space_cast, (dest, source, attributes), loc, ip)
+    return _op_memory_space_cast.build(loc, ip, dest, source, attributes)
 
 
 _op_extract_strided_metadata = _rt.Spec(
@@ -1961,7 +1961,7 @@ def extract_strided_metadata(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefextract_strided_metadata-memrefextractstridedmetadataop
     """
-    return _rt.build(_op_extract_strided_metadata, (base_buffer, offset, sizes, strides, source, attributes), loc, ip)
+    return _op_extract_strided_metadata.build(loc, ip, base_buffer, offset, sizes, strides, source, attributes)
 
 
 _op_view = _rt.Spec(
@@ -2072,7 +2072,7 @@ def view(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefview-memrefviewop
     """
-    return _rt.build(_op_view, (result, source, byte_shift, sizes, attributes), loc, ip)
+    return _op_view.build(loc, ip, result, source, byte_shift, sizes, attributes)
 
 
 _op_realloc = _rt.Spec(
@@ -2177,7 +2177,7 @@ def realloc(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefrealloc-memrefreallocop
     """
-    return _rt.build(_op_realloc, (result, source, dynamic_result_size, alignment, attributes), loc, ip)
+    return _op_realloc.build(loc, ip, result, source, dynamic_result_size, alignment, attributes)
 
 
 _op_dim = _rt.Spec(
@@ -2458,7 +2458,7 @@ def subview(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefsubview-memrefsubviewop
     """
-    return _rt.build(_op_subview, (result, source, None, offsets, None, sizes, None, strides, None, None, None, attributes), loc, ip)
+    return _op_subview.build(loc, ip, result, source, None, offsets, None, sizes, None, strides, None, None, None, attributes)
 
 
 _op_reinterpret_cast = _rt.Spec(
@@ -2666,7 +2666,7 @@ def reinterpret_cast(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefreinterpret_cast-memrefreinterpretcastop
     """
-    return _rt.build(_op_reinterpret_cast, (result, source, None, offsets, None, sizes, None, strides, None, None, None, attributes), loc, ip)
+    return _op_reinterpret_cast.build(loc, ip, result, source, None, offsets, None, sizes, None, strides, None, None, None, attributes)
 
 
 _op_reshape = _rt.Spec(
@@ -2762,7 +2762,7 @@ def reshape(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefreshape-memrefreshapeop
     """
-    return _rt.build(_op_reshape, (result, source, shape, attributes), loc, ip)
+    return _op_reshape.build(loc, ip, result, source, shape, attributes)
 
 
 _op_copy = _rt.Spec(
@@ -2848,7 +2848,7 @@ def copy(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefcopy-memrefcopyop
     """
-    return _rt.build(_op_copy, (source, target, attributes), loc, ip)
+    return _op_copy.build(loc, ip, source, target, attributes)
 
 
 _op_collapse_shape = _rt.Spec(
@@ -2950,7 +2950,7 @@ def collapse_shape(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefcollapse_shape-memrefcollapseshapeop
     """
-    return _rt.build(_op_collapse_shape, (result, src, groups, attributes), loc, ip)
+    return _op_collapse_shape.build(loc, ip, result, src, groups, attributes)
 
 
 _op_expand_shape = _rt.Spec(
@@ -3093,7 +3093,7 @@ def expand_shape(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefexpand_shape-memrefexpandshapeop
     """
-    return _rt.build(_op_expand_shape, (result, src, None, shape, groups, None, attributes), loc, ip)
+    return _op_expand_shape.build(loc, ip, result, src, None, shape, groups, None, attributes)
 
 
 _op_dma_wait = _rt.Spec(
@@ -3194,7 +3194,7 @@ def dma_wait(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefdma_wait-memrefdmawaitop
     """
-    return _rt.build(_op_dma_wait, (tag_mem_ref, tag_indices, num_elements, attributes), loc, ip)
+    return _op_dma_wait.build(loc, ip, tag_mem_ref, tag_indices, num_elements, attributes)
 
 
 _op_atomic_rmw = _rt.Spec(
@@ -3319,7 +3319,7 @@ def atomic_rmw(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefatomic_rmw-memrefatomicrmwop
     """
-    return _rt.build(_op_atomic_rmw, (result, value, memref, indices, kind, attributes), loc, ip)
+    return _op_atomic_rmw.build(loc, ip, result, value, memref, indices, kind, attributes)
 
 
 _op_store = _rt.Spec(
@@ -3449,7 +3449,7 @@ def store(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefstore-memrefstoreop
     """
-    return _rt.build(_op_store, (value, memref, indices, nontemporal, alignment, attributes), loc, ip)
+    return _op_store.build(loc, ip, value, memref, indices, nontemporal, alignment, attributes)
 
 
 _op_alloca_scope = _rt.Spec(
@@ -3547,4 +3547,4 @@ def alloca_scope(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefalloca_scope-memrefallocascopeop
     """
-    return _rt.build(_op_alloca_scope, (results, attributes), loc, ip, (body,))
+    return _op_alloca_scope.build(loc, ip, results, attributes, body)

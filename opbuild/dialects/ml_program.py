@@ -148,7 +148,7 @@ def token(
 
     https://mlir.llvm.org/docs/Dialects/MLProgramOps/#ml_programtoken-ml_programtokenop
     """
-    return _rt.build(_op_token, (token, attributes), loc, ip)
+    return _op_token.build(loc, ip, token, attributes)
 
 
 _op_global_load = _rt.Spec(
@@ -229,7 +229,7 @@ def global_load(
 
     https://mlir.llvm.org/docs/Dialects/MLProgramOps/#ml_programglobal_load-ml_programgloballoadop
     """
-    return _rt.build(_op_global_load, (result, global_, attributes), loc, ip)
+    return _op_global_load.build(loc, ip, result, global_, attributes)
 
 
 _op_global_load_const = _rt.Spec(
@@ -310,7 +310,7 @@ def global_load_const(
 
     https://mlir.llvm.org/docs/Dialects/MLProgramOps/#ml_programglobal_load_const-ml_programgloballoadconstop
     """
-    return _rt.build(_op_global_load_const, (result, global_, attributes), loc, ip)
+    return _op_global_load_const.build(loc, ip, result, global_, attributes)
 
 
 _op_global_ = _rt.Spec(
@@ -432,7 +432,7 @@ def global_(
 
     https://mlir.llvm.org/docs/Dialects/MLProgramOps/#ml_programglobal-ml_programglobalop
     """
-    return _rt.build(_op_global_, (sym_name, type, is_mutable, value, sym_visibility, attributes), loc, ip)
+    return _op_global_.build(loc, ip, sym_name, type, is_mutable, value, sym_visibility, attributes)
 
 
 _op_global_load_graph = _rt.Spec(
@@ -549,7 +549,7 @@ def global_load_graph(
 
     https://mlir.llvm.org/docs/Dialects/MLProgramOps/#ml_programglobal_load_graph-ml_programgloballoadgraphop
     """
-    return _rt.build(_op_global_load_graph, (result, produce_token, consume_tokens, global_, attributes), loc, ip)
+    return _op_global_load_graph.build(loc, ip, result, produce_token, consume_tokens, global_, attributes)
 
 
 _op_output = _rt.Spec(
@@ -620,7 +620,7 @@ def output(
 
     https://mlir.llvm.org/docs/Dialects/MLProgramOps/#ml_programoutput-ml_programoutputop
     """
-    return _rt.build(_op_output, (operands, attributes), loc, ip)
+    return _op_output.build(loc, ip, operands, attributes)
 
 
 _op_return_ = _rt.Spec(
@@ -691,7 +691,7 @@ def return_(
 
     https://mlir.llvm.org/docs/Dialects/MLProgramOps/#ml_programreturn-ml_programreturnop
     """
-    return _rt.build(_op_return_, (operands, attributes), loc, ip)
+    return _op_return_.build(loc, ip, operands, attributes)
 
 
 _op_global_store = _rt.Spec(
@@ -777,7 +777,7 @@ def global_store(
 
     https://mlir.llvm.org/docs/Dialects/MLProgramOps/#ml_programglobal_store-ml_programglobalstoreop
     """
-    return _rt.build(_op_global_store, (value, global_, attributes), loc, ip)
+    return _op_global_store.build(loc, ip, value, global_, attributes)
 
 
 _op_global_store_graph = _rt.Spec(
@@ -893,7 +893,7 @@ def global_store_graph(
 
     https://mlir.llvm.org/docs/Dialects/MLProgramOps/#ml_programglobal_store_graph-ml_programglobalstoregraphop
     """
-    return _rt.build(_op_global_store_graph, (produce_token, value, consume_tokens, global_, attributes), loc, ip)
+    return _op_global_store_graph.build(loc, ip, produce_token, value, consume_tokens, global_, attributes)
 
 
 _op_func = _rt.Spec(
@@ -1031,7 +1031,7 @@ def func(
 
     https://mlir.llvm.org/docs/Dialects/MLProgramOps/#ml_programfunc-ml_programfuncop
     """
-    return _rt.build(_op_func, (sym_name, function_type, arg_attrs, res_attrs, sym_visibility, attributes), loc, ip, (body,))
+    return _op_func.build(loc, ip, sym_name, function_type, arg_attrs, res_attrs, sym_visibility, attributes, body)
 
 
 _op_subgraph = _rt.Spec(
@@ -1169,7 +1169,7 @@ def subgraph(
 
     https://mlir.llvm.org/docs/Dialects/MLProgramOps/#ml_programsubgraph-ml_programsubgraphop
     """
-    return _rt.build(_op_subgraph, (sym_name, function_type, arg_attrs, res_attrs, sym_visibility, attributes), loc, ip, (body,))
+    return _op_subgraph.build(loc, ip, sym_name, function_type, arg_attrs, res_attrs, sym_visibility, attributes, body)
 
 
 _def_token_type = _rt.Definition("!ml_program.token", "token_type", ())

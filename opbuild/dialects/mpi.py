@@ -262,7 +262,7 @@ def comm_world(
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpicomm_world-mpicommworldop
     """
-    return _rt.build(_op_comm_world, (comm, attributes), loc, ip)
+    return _op_comm_world.build(loc, ip, comm, attributes)
 
 
 _op_finalize = _rt.Spec(
@@ -331,7 +331,7 @@ def finalize(
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpifinalize-mpifinalizeop
     """
-    return _rt.build(_op_finalize, (retval, attributes), loc, ip)
+    return _op_finalize.build(loc, ip, retval, attributes)
 
 
 _op_init = _rt.Spec(
@@ -400,7 +400,7 @@ def init(
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpiinit-mpiinitop
     """
-    return _rt.build(_op_init, (retval, attributes), loc, ip)
+    return _op_init.build(loc, ip, retval, attributes)
 
 
 _op_comm_rank = _rt.Spec(
@@ -500,7 +500,7 @@ def comm_rank(
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpicomm_rank-mpicommrankop
     """
-    return _rt.build(_op_comm_rank, (retval, rank, comm, attributes), loc, ip)
+    return _op_comm_rank.build(loc, ip, retval, rank, comm, attributes)
 
 
 _op_comm_size = _rt.Spec(
@@ -600,7 +600,7 @@ def comm_size(
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpicomm_size-mpicommsizeop
     """
-    return _rt.build(_op_comm_size, (retval, size, comm, attributes), loc, ip)
+    return _op_comm_size.build(loc, ip, retval, size, comm, attributes)
 
 
 _op_barrier = _rt.Spec(
@@ -688,7 +688,7 @@ def barrier(
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpibarrier-mpibarrierop
     """
-    return _rt.build(_op_barrier, (retval, comm, attributes), loc, ip)
+    return _op_barrier.build(loc, ip, retval, comm, attributes)
 
 
 _op_comm_split = _rt.Spec(
@@ -818,7 +818,7 @@ def comm_split(
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpicomm_split-mpicommsplitop
     """
-    return _rt.build(_op_comm_split, (retval, newcomm, comm, color, key, attributes), loc, ip)
+    return _op_comm_split.build(loc, ip, retval, newcomm, comm, color, key, attributes)
 
 
 _op_isend = _rt.Spec(
@@ -962,7 +962,7 @@ def isend(
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpiisend-mpiisendop
     """
-    return _rt.build(_op_isend, (retval, req, ref, tag, dest, comm, attributes), loc, ip)
+    return _op_isend.build(loc, ip, retval, req, ref, tag, dest, comm, attributes)
 
 
 _op_send = _rt.Spec(
@@ -1095,7 +1095,7 @@ def send(
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpisend-mpisendop
     """
-    return _rt.build(_op_send, (retval, ref, tag, dest, comm, attributes), loc, ip)
+    return _op_send.build(loc, ip, retval, ref, tag, dest, comm, attributes)
 
 
 _op_irecv = _rt.Spec(
@@ -1239,7 +1239,7 @@ def irecv(
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpiirecv-mpiirecvop
     """
-    return _rt.build(_op_irecv, (retval, req, ref, tag, source, comm, attributes), loc, ip)
+    return _op_irecv.build(loc, ip, retval, req, ref, tag, source, comm, attributes)
 
 
 _op_recv = _rt.Spec(
@@ -1372,7 +1372,7 @@ def recv(
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpirecv-mpirecvop
     """
-    return _rt.build(_op_recv, (retval, ref, tag, source, comm, attributes), loc, ip)
+    return _op_recv.build(loc, ip, retval, ref, tag, source, comm, attributes)
 
 
 _op_wait = _rt.Spec(
@@ -1457,7 +1457,7 @@ def wait(
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpiwait-mpiwaitop
     """
-    return _rt.build(_op_wait, (retval, req, attributes), loc, ip)
+    return _op_wait.build(loc, ip, retval, req, attributes)
 
 
 _op_allreduce = _rt.Spec(
@@ -1590,7 +1590,7 @@ def allreduce(
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpiallreduce-mpiallreduceop
     """
-    return _rt.build(_op_allreduce, (retval, sendbuf, recvbuf, comm, op, attributes), loc, ip)
+    return _op_allreduce.build(loc, ip, retval, sendbuf, recvbuf, comm, op, attributes)
 
 
 _op_error_class = _rt.Spec(
@@ -1675,7 +1675,7 @@ def error_class(
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpierror_class-mpierrorclassop
     """
-    return _rt.build(_op_error_class, (errclass, val, attributes), loc, ip)
+    return _op_error_class.build(loc, ip, errclass, val, attributes)
 
 
 _op_retval_check = _rt.Spec(
@@ -1775,7 +1775,7 @@ def retval_check(
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpiretval_check-mpiretvalcheckop
     """
-    return _rt.build(_op_retval_check, (res, val, errclass, attributes), loc, ip)
+    return _op_retval_check.build(loc, ip, res, val, errclass, attributes)
 
 
 _def_comm_type = _rt.Definition("!mpi.comm", "comm_type", (), on={19: None})

@@ -310,7 +310,7 @@ def warpgroup_mma_init_accumulator(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpuwarpgroupmmainitaccumulator-nvgpuwarpgroupmmainitaccumulatorop
     """
-    return _rt.build(_op_warpgroup_mma_init_accumulator, (matrix_c, attributes), loc, ip)
+    return _op_warpgroup_mma_init_accumulator.build(loc, ip, matrix_c, attributes)
 
 
 _op_mbarrier_create = _rt.Spec(
@@ -380,7 +380,7 @@ def mbarrier_create(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpumbarriercreate-nvgpumbarriercreateop
     """
-    return _rt.build(_op_mbarrier_create, (barriers, attributes), loc, ip)
+    return _op_mbarrier_create.build(loc, ip, barriers, attributes)
 
 
 _op_device_async_wait = _rt.Spec(
@@ -462,7 +462,7 @@ def device_async_wait(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpudevice_async_wait-nvgpudeviceasyncwaitop
     """
-    return _rt.build(_op_device_async_wait, (async_dependencies, num_groups, attributes), loc, ip)
+    return _op_device_async_wait.build(loc, ip, async_dependencies, num_groups, attributes)
 
 
 _op_mbarrier_init = _rt.Spec(
@@ -574,7 +574,7 @@ def mbarrier_init(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpumbarrierinit-nvgpumbarrierinitop
     """
-    return _rt.build(_op_mbarrier_init, (barriers, count, mbar_id, predicate, attributes), loc, ip)
+    return _op_mbarrier_init.build(loc, ip, barriers, count, mbar_id, predicate, attributes)
 
 
 _op_mbarrier_arrive = _rt.Spec(
@@ -673,7 +673,7 @@ def mbarrier_arrive(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpumbarrierarrive-nvgpumbarrierarriveop
     """
-    return _rt.build(_op_mbarrier_arrive, (token, barriers, mbar_id, attributes), loc, ip)
+    return _op_mbarrier_arrive.build(loc, ip, token, barriers, mbar_id, attributes)
 
 
 _op_mbarrier_get = _rt.Spec(
@@ -774,7 +774,7 @@ def mbarrier_get(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpumbarrierget-nvgpumbarriergetop
     """
-    return _rt.build(_op_mbarrier_get, (mbarrier_pointer, barriers, mbar_id, attributes), loc, ip)
+    return _op_mbarrier_get.build(loc, ip, mbarrier_pointer, barriers, mbar_id, attributes)
 
 
 _op_mbarrier_arrive_nocomplete = _rt.Spec(
@@ -888,7 +888,7 @@ def mbarrier_arrive_nocomplete(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpumbarrierarrivenocomplete-nvgpumbarrierarrivenocompleteop
     """
-    return _rt.build(_op_mbarrier_arrive_nocomplete, (token, barriers, mbar_id, count, attributes), loc, ip)
+    return _op_mbarrier_arrive_nocomplete.build(loc, ip, token, barriers, mbar_id, count, attributes)
 
 
 _op_mbarrier_try_wait_parity = _rt.Spec(
@@ -1003,7 +1003,7 @@ def mbarrier_try_wait_parity(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpumbarriertry_waitparity-nvgpumbarriertrywaitparityop
     """
-    return _rt.build(_op_mbarrier_try_wait_parity, (barriers, phase_parity, ticks, mbar_id, attributes), loc, ip)
+    return _op_mbarrier_try_wait_parity.build(loc, ip, barriers, phase_parity, ticks, mbar_id, attributes)
 
 
 _op_mbarrier_test_wait = _rt.Spec(
@@ -1117,7 +1117,7 @@ def mbarrier_test_wait(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpumbarriertestwait-nvgpumbarriertestwaitop
     """
-    return _rt.build(_op_mbarrier_test_wait, (wait_complete, barriers, token, mbar_id, attributes), loc, ip)
+    return _op_mbarrier_test_wait.build(loc, ip, wait_complete, barriers, token, mbar_id, attributes)
 
 
 _op_mbarrier_arrive_expect_tx = _rt.Spec(
@@ -1229,7 +1229,7 @@ def mbarrier_arrive_expect_tx(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpumbarrierarriveexpect_tx-nvgpumbarrierarriveexpecttxop
     """
-    return _rt.build(_op_mbarrier_arrive_expect_tx, (barriers, txcount, mbar_id, predicate, attributes), loc, ip)
+    return _op_mbarrier_arrive_expect_tx.build(loc, ip, barriers, txcount, mbar_id, predicate, attributes)
 
 
 _op_warpgroup_mma = _rt.Spec(
@@ -1381,7 +1381,7 @@ def warpgroup_mma(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpuwarpgroupmma-nvgpuwarpgroupmmaop
     """
-    return _rt.build(_op_warpgroup_mma, (matrix_d, descriptor_a, descriptor_b, matrix_c, wait_group, transpose_a, transpose_b, attributes), loc, ip)
+    return _op_warpgroup_mma.build(loc, ip, matrix_d, descriptor_a, descriptor_b, matrix_c, wait_group, transpose_a, transpose_b, attributes)
 
 
 _op_tma_async_load = _rt.Spec(
@@ -1536,7 +1536,7 @@ def tma_async_load(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgputmaasyncload-nvgputmaasyncloadop
     """
-    return _rt.build(_op_tma_async_load, (dst, barriers, tensor_map_descriptor, coordinates, mbar_id, multicast_mask, predicate, attributes), loc, ip)
+    return _op_tma_async_load.build(loc, ip, dst, barriers, tensor_map_descriptor, coordinates, mbar_id, multicast_mask, predicate, attributes)
 
 
 _op_device_async_copy = _rt.Spec(
@@ -1704,7 +1704,7 @@ def device_async_copy(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpudevice_async_copy-nvgpudeviceasynccopyop
     """
-    return _rt.build(_op_device_async_copy, (async_token, dst, dst_indices, src, src_indices, src_elements, dst_elements, bypass_l1, attributes), loc, ip)
+    return _op_device_async_copy.build(loc, ip, async_token, dst, dst_indices, src, src_indices, src_elements, dst_elements, bypass_l1, attributes)
 
 
 _op_rcp = _rt.Spec(
@@ -1816,7 +1816,7 @@ def rcp(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpurcp-nvgpurcpop
     """
-    return _rt.build(_op_rcp, (out, in_, rounding, ftz, attributes), loc, ip)
+    return _op_rcp.build(loc, ip, out, in_, rounding, ftz, attributes)
 
 
 _op_device_async_create_group = _rt.Spec(
@@ -1900,7 +1900,7 @@ def device_async_create_group(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpudevice_async_create_group-nvgpudeviceasynccreategroupop
     """
-    return _rt.build(_op_device_async_create_group, (async_token, input_tokens, attributes), loc, ip)
+    return _op_device_async_create_group.build(loc, ip, async_token, input_tokens, attributes)
 
 
 _op_mma_sync = _rt.Spec(
@@ -2043,7 +2043,7 @@ def mma_sync(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpummasync-nvgpummasyncop
     """
-    return _rt.build(_op_mma_sync, (res, matrix_a, matrix_b, matrix_c, mma_shape, tf32_enabled, attributes), loc, ip)
+    return _op_mma_sync.build(loc, ip, res, matrix_a, matrix_b, matrix_c, mma_shape, tf32_enabled, attributes)
 
 
 _op_mma_sp_sync = _rt.Spec(
@@ -2213,7 +2213,7 @@ def mma_sp_sync(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpummaspsync-nvgpummasparsesyncop
     """
-    return _rt.build(_op_mma_sp_sync, (res, matrix_a, matrix_b, matrix_c, sparse_metadata, mma_shape, sparsity_selector, tf32_enabled, attributes), loc, ip)
+    return _op_mma_sp_sync.build(loc, ip, res, matrix_a, matrix_b, matrix_c, sparse_metadata, mma_shape, sparsity_selector, tf32_enabled, attributes)
 
 
 _op_warpgroup_mma_store = _rt.Spec(
@@ -2299,7 +2299,7 @@ def warpgroup_mma_store(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpuwarpgroupmmastore-nvgpuwarpgroupmmastoreop
     """
-    return _rt.build(_op_warpgroup_mma_store, (matrix_d, dst_memref, attributes), loc, ip)
+    return _op_warpgroup_mma_store.build(loc, ip, matrix_d, dst_memref, attributes)
 
 
 _op_tma_async_store = _rt.Spec(
@@ -2412,7 +2412,7 @@ def tma_async_store(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgputmaasyncstore-nvgputmaasyncstoreop
     """
-    return _rt.build(_op_tma_async_store, (src, tensor_map_descriptor, coordinates, predicate, attributes), loc, ip)
+    return _op_tma_async_store.build(loc, ip, src, tensor_map_descriptor, coordinates, predicate, attributes)
 
 
 _op_ldmatrix = _rt.Spec(
@@ -2543,7 +2543,7 @@ def ldmatrix(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpuldmatrix-nvgpuldmatrixop
     """
-    return _rt.build(_op_ldmatrix, (res, src_memref, indices, transpose, num_tiles, attributes), loc, ip)
+    return _op_ldmatrix.build(loc, ip, res, src_memref, indices, transpose, num_tiles, attributes)
 
 
 _op_tma_create_descriptor = _rt.Spec(
@@ -2644,7 +2644,7 @@ def tma_create_descriptor(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgputmacreatedescriptor-nvgputmacreatedescriptorop
     """
-    return _rt.build(_op_tma_create_descriptor, (tensor_map, tensor, box_dimensions, attributes), loc, ip)
+    return _op_tma_create_descriptor.build(loc, ip, tensor_map, tensor, box_dimensions, attributes)
 
 
 _op_warpgroup_generate_descriptor = _rt.Spec(
@@ -2745,7 +2745,7 @@ def warpgroup_generate_descriptor(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgpuwarpgroupgeneratedescriptor-nvgpuwarpgroupgeneratedescriptorop
     """
-    return _rt.build(_op_warpgroup_generate_descriptor, (descriptor, tensor, tensor_map, attributes), loc, ip)
+    return _op_warpgroup_generate_descriptor.build(loc, ip, descriptor, tensor, tensor_map, attributes)
 
 
 _op_tma_fence_descriptor = _rt.Spec(
@@ -2816,7 +2816,7 @@ def tma_fence_descriptor(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgputmafencedescriptor-nvgputmafenceop
     """
-    return _rt.build(_op_tma_fence_descriptor, (tensor_map_descriptor, attributes), loc, ip)
+    return _op_tma_fence_descriptor.build(loc, ip, tensor_map_descriptor, attributes)
 
 
 _op_tma_prefetch_descriptor = _rt.Spec(
@@ -2898,7 +2898,7 @@ def tma_prefetch_descriptor(
 
     https://mlir.llvm.org/docs/Dialects/NVGPU/#nvgputmaprefetchdescriptor-nvgputmaprefetchop
     """
-    return _rt.build(_op_tma_prefetch_descriptor, (tensor_map_descriptor, predicate, attributes), loc, ip)
+    return _op_tma_prefetch_descriptor.build(loc, ip, tensor_map_descriptor, predicate, attributes)
 
 
 _def_device_async_token_type = _rt.Definition("!nvgpu.device.async.token", "device_async_token_type", ())

@@ -1452,7 +1452,7 @@ def barrier0(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmbarrier0-nvvmbarrier0op
     """
-    return _rt.build(_op_barrier0, (attributes,), loc, ip)
+    return _op_barrier0.build(loc, ip, attributes)
 
 
 _op_breakpoint = _rt.Spec(
@@ -1505,7 +1505,7 @@ def breakpoint(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmbreakpoint-nvvmbreakpointop
     """
-    return _rt.build(_op_breakpoint, (attributes,), loc, ip)
+    return _op_breakpoint.build(loc, ip, attributes)
 
 
 _op_cp_async_bulk_commit_group = _rt.Spec(
@@ -1557,7 +1557,7 @@ def cp_async_bulk_commit_group(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmcpasyncbulkcommitgroup-nvvmcpasyncbulkcommitgroupop
     """
-    return _rt.build(_op_cp_async_bulk_commit_group, (attributes,), loc, ip)
+    return _op_cp_async_bulk_commit_group.build(loc, ip, attributes)
 
 
 _op_cp_async_commit_group = _rt.Spec(
@@ -1609,7 +1609,7 @@ def cp_async_commit_group(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmcpasynccommitgroup-nvvmcpasynccommitgroupop
     """
-    return _rt.build(_op_cp_async_commit_group, (attributes,), loc, ip)
+    return _op_cp_async_commit_group.build(loc, ip, attributes)
 
 
 _op_exit = _rt.Spec(
@@ -1662,7 +1662,7 @@ def exit(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmexit-nvvmexitop
     """
-    return _rt.build(_op_exit, (attributes,), loc, ip)
+    return _op_exit.build(loc, ip, attributes)
 
 
 _op_fence_mbarrier_init = _rt.Spec(
@@ -1714,7 +1714,7 @@ def fence_mbarrier_init(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmfencembarrierinit-nvvmfencembarrierinitop
     """
-    return _rt.build(_op_fence_mbarrier_init, (attributes,), loc, ip)
+    return _op_fence_mbarrier_init.build(loc, ip, attributes)
 
 
 _op_fence_sc_cluster = _rt.Spec(
@@ -1766,7 +1766,7 @@ def fence_sc_cluster(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmfencesccluster-nvvmfencescclusterop
     """
-    return _rt.build(_op_fence_sc_cluster, (attributes,), loc, ip)
+    return _op_fence_sc_cluster.build(loc, ip, attributes)
 
 
 _op_wgmma_commit_group_sync_aligned = _rt.Spec(
@@ -1819,7 +1819,7 @@ def wgmma_commit_group_sync_aligned(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmwgmmacommitgroupsyncaligned-nvvmwgmmagroupsyncalignedop
     """
-    return _rt.build(_op_wgmma_commit_group_sync_aligned, (attributes,), loc, ip)
+    return _op_wgmma_commit_group_sync_aligned.build(loc, ip, attributes)
 
 
 _op_wgmma_fence_aligned = _rt.Spec(
@@ -1872,7 +1872,7 @@ def wgmma_fence_aligned(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmwgmmafencealigned-nvvmwgmmafencealignedop
     """
-    return _rt.build(_op_wgmma_fence_aligned, (attributes,), loc, ip)
+    return _op_wgmma_fence_aligned.build(loc, ip, attributes)
 
 
 _op_read_ptx_sreg_aggr_smem_size = _rt.Spec(
@@ -1944,7 +1944,7 @@ def read_ptx_sreg_aggr_smem_size(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregaggrsmemsize-nvvmaggrsmemsizeop
     """
-    return _rt.build(_op_read_ptx_sreg_aggr_smem_size, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_aggr_smem_size.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_clock = _rt.Spec(
@@ -2014,7 +2014,7 @@ def read_ptx_sreg_clock(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclock-nvvmclockop
     """
-    return _rt.build(_op_read_ptx_sreg_clock, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_clock.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_clock64 = _rt.Spec(
@@ -2084,7 +2084,7 @@ def read_ptx_sreg_clock64(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclock64-nvvmclock64op
     """
-    return _rt.build(_op_read_ptx_sreg_clock64, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_clock64.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_dynamic_smem_size = _rt.Spec(
@@ -2156,7 +2156,7 @@ def read_ptx_sreg_dynamic_smem_size(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregdynamicsmemsize-nvvmdynamicsmemsizeop
     """
-    return _rt.build(_op_read_ptx_sreg_dynamic_smem_size, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_dynamic_smem_size.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg0 = _rt.Spec(
@@ -2228,7 +2228,7 @@ def read_ptx_sreg_envreg0(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg0-nvvmenvreg0op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg0, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg0.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg1 = _rt.Spec(
@@ -2300,7 +2300,7 @@ def read_ptx_sreg_envreg1(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg1-nvvmenvreg1op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg1, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg1.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg10 = _rt.Spec(
@@ -2372,7 +2372,7 @@ def read_ptx_sreg_envreg10(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg10-nvvmenvreg10op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg10, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg10.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg11 = _rt.Spec(
@@ -2444,7 +2444,7 @@ def read_ptx_sreg_envreg11(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg11-nvvmenvreg11op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg11, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg11.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg12 = _rt.Spec(
@@ -2516,7 +2516,7 @@ def read_ptx_sreg_envreg12(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg12-nvvmenvreg12op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg12, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg12.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg13 = _rt.Spec(
@@ -2588,7 +2588,7 @@ def read_ptx_sreg_envreg13(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg13-nvvmenvreg13op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg13, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg13.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg14 = _rt.Spec(
@@ -2660,7 +2660,7 @@ def read_ptx_sreg_envreg14(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg14-nvvmenvreg14op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg14, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg14.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg15 = _rt.Spec(
@@ -2732,7 +2732,7 @@ def read_ptx_sreg_envreg15(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg15-nvvmenvreg15op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg15, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg15.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg16 = _rt.Spec(
@@ -2804,7 +2804,7 @@ def read_ptx_sreg_envreg16(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg16-nvvmenvreg16op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg16, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg16.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg17 = _rt.Spec(
@@ -2876,7 +2876,7 @@ def read_ptx_sreg_envreg17(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg17-nvvmenvreg17op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg17, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg17.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg18 = _rt.Spec(
@@ -2948,7 +2948,7 @@ def read_ptx_sreg_envreg18(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg18-nvvmenvreg18op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg18, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg18.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg19 = _rt.Spec(
@@ -3020,7 +3020,7 @@ def read_ptx_sreg_envreg19(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg19-nvvmenvreg19op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg19, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg19.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg2 = _rt.Spec(
@@ -3092,7 +3092,7 @@ def read_ptx_sreg_envreg2(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg2-nvvmenvreg2op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg2, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg2.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg20 = _rt.Spec(
@@ -3164,7 +3164,7 @@ def read_ptx_sreg_envreg20(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg20-nvvmenvreg20op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg20, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg20.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg21 = _rt.Spec(
@@ -3236,7 +3236,7 @@ def read_ptx_sreg_envreg21(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg21-nvvmenvreg21op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg21, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg21.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg22 = _rt.Spec(
@@ -3308,7 +3308,7 @@ def read_ptx_sreg_envreg22(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg22-nvvmenvreg22op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg22, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg22.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg23 = _rt.Spec(
@@ -3380,7 +3380,7 @@ def read_ptx_sreg_envreg23(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg23-nvvmenvreg23op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg23, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg23.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg24 = _rt.Spec(
@@ -3452,7 +3452,7 @@ def read_ptx_sreg_envreg24(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg24-nvvmenvreg24op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg24, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg24.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg25 = _rt.Spec(
@@ -3524,7 +3524,7 @@ def read_ptx_sreg_envreg25(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg25-nvvmenvreg25op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg25, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg25.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg26 = _rt.Spec(
@@ -3596,7 +3596,7 @@ def read_ptx_sreg_envreg26(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg26-nvvmenvreg26op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg26, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg26.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg27 = _rt.Spec(
@@ -3668,7 +3668,7 @@ def read_ptx_sreg_envreg27(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg27-nvvmenvreg27op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg27, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg27.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg28 = _rt.Spec(
@@ -3740,7 +3740,7 @@ def read_ptx_sreg_envreg28(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg28-nvvmenvreg28op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg28, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg28.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg29 = _rt.Spec(
@@ -3812,7 +3812,7 @@ def read_ptx_sreg_envreg29(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg29-nvvmenvreg29op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg29, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg29.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg3 = _rt.Spec(
@@ -3884,7 +3884,7 @@ def read_ptx_sreg_envreg3(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg3-nvvmenvreg3op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg3, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg3.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg30 = _rt.Spec(
@@ -3956,7 +3956,7 @@ def read_ptx_sreg_envreg30(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg30-nvvmenvreg30op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg30, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg30.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg31 = _rt.Spec(
@@ -4028,7 +4028,7 @@ def read_ptx_sreg_envreg31(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg31-nvvmenvreg31op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg31, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg31.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg4 = _rt.Spec(
@@ -4100,7 +4100,7 @@ def read_ptx_sreg_envreg4(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg4-nvvmenvreg4op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg4, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg4.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg5 = _rt.Spec(
@@ -4172,7 +4172,7 @@ def read_ptx_sreg_envreg5(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg5-nvvmenvreg5op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg5, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg5.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg6 = _rt.Spec(
@@ -4244,7 +4244,7 @@ def read_ptx_sreg_envreg6(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg6-nvvmenvreg6op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg6, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg6.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg7 = _rt.Spec(
@@ -4316,7 +4316,7 @@ def read_ptx_sreg_envreg7(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg7-nvvmenvreg7op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg7, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg7.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg8 = _rt.Spec(
@@ -4388,7 +4388,7 @@ def read_ptx_sreg_envreg8(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg8-nvvmenvreg8op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg8, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg8.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_envreg9 = _rt.Spec(
@@ -4460,7 +4460,7 @@ def read_ptx_sreg_envreg9(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregenvreg9-nvvmenvreg9op
     """
-    return _rt.build(_op_read_ptx_sreg_envreg9, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_envreg9.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_globaltimer = _rt.Spec(
@@ -4531,7 +4531,7 @@ def read_ptx_sreg_globaltimer(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregglobaltimer-nvvmglobaltimerop
     """
-    return _rt.build(_op_read_ptx_sreg_globaltimer, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_globaltimer.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_globaltimer_lo = _rt.Spec(
@@ -4602,7 +4602,7 @@ def read_ptx_sreg_globaltimer_lo(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregglobaltimerlo-nvvmglobaltimerloop
     """
-    return _rt.build(_op_read_ptx_sreg_globaltimer_lo, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_globaltimer_lo.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_lanemask_eq = _rt.Spec(
@@ -4674,7 +4674,7 @@ def read_ptx_sreg_lanemask_eq(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsreglanemaskeq-nvvmlanemaskeqop
     """
-    return _rt.build(_op_read_ptx_sreg_lanemask_eq, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_lanemask_eq.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_lanemask_ge = _rt.Spec(
@@ -4746,7 +4746,7 @@ def read_ptx_sreg_lanemask_ge(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsreglanemaskge-nvvmlanemaskgeop
     """
-    return _rt.build(_op_read_ptx_sreg_lanemask_ge, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_lanemask_ge.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_lanemask_gt = _rt.Spec(
@@ -4818,7 +4818,7 @@ def read_ptx_sreg_lanemask_gt(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsreglanemaskgt-nvvmlanemaskgtop
     """
-    return _rt.build(_op_read_ptx_sreg_lanemask_gt, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_lanemask_gt.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_lanemask_le = _rt.Spec(
@@ -4890,7 +4890,7 @@ def read_ptx_sreg_lanemask_le(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsreglanemaskle-nvvmlanemaskleop
     """
-    return _rt.build(_op_read_ptx_sreg_lanemask_le, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_lanemask_le.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_lanemask_lt = _rt.Spec(
@@ -4962,7 +4962,7 @@ def read_ptx_sreg_lanemask_lt(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsreglanemasklt-nvvmlanemaskltop
     """
-    return _rt.build(_op_read_ptx_sreg_lanemask_lt, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_lanemask_lt.build(loc, ip, res, attributes)
 
 
 _op_read_ptx_sreg_total_smem_size = _rt.Spec(
@@ -5034,7 +5034,7 @@ def read_ptx_sreg_total_smem_size(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregtotalsmemsize-nvvmtotalsmemsizeop
     """
-    return _rt.build(_op_read_ptx_sreg_total_smem_size, (res, attributes), loc, ip)
+    return _op_read_ptx_sreg_total_smem_size.build(loc, ip, res, attributes)
 
 
 _op_cluster_arrive = _rt.Spec(
@@ -5098,7 +5098,7 @@ def cluster_arrive(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmclusterarrive-nvvmclusterarriveop
     """
-    return _rt.build(_op_cluster_arrive, (aligned, attributes), loc, ip)
+    return _op_cluster_arrive.build(loc, ip, aligned, attributes)
 
 
 _op_cluster_arrive_relaxed = _rt.Spec(
@@ -5163,7 +5163,7 @@ def cluster_arrive_relaxed(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmclusterarriverelaxed-nvvmclusterarriverelaxedop
     """
-    return _rt.build(_op_cluster_arrive_relaxed, (aligned, attributes), loc, ip)
+    return _op_cluster_arrive_relaxed.build(loc, ip, aligned, attributes)
 
 
 _op_cluster_wait = _rt.Spec(
@@ -5228,7 +5228,7 @@ def cluster_wait(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmclusterwait-nvvmclusterwaitop
     """
-    return _rt.build(_op_cluster_wait, (aligned, attributes), loc, ip)
+    return _op_cluster_wait.build(loc, ip, aligned, attributes)
 
 
 _op_wgmma_wait_group_sync_aligned = _rt.Spec(
@@ -5300,7 +5300,7 @@ def wgmma_wait_group_sync_aligned(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmwgmmawaitgroupsyncaligned-nvvmwgmmawaitgroupsyncop
     """
-    return _rt.build(_op_wgmma_wait_group_sync_aligned, (group, attributes), loc, ip)
+    return _op_wgmma_wait_group_sync_aligned.build(loc, ip, group, attributes)
 
 
 _op_tcgen05_relinquish_alloc_permit = _rt.Spec(
@@ -5366,7 +5366,7 @@ def tcgen05_relinquish_alloc_permit(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05relinquish_alloc_permit-nvvmtcgen05relinquishallocpermitop
     """
-    return _rt.build(_op_tcgen05_relinquish_alloc_permit, (group, attributes), loc, ip)
+    return _op_tcgen05_relinquish_alloc_permit.build(loc, ip, group, attributes)
 
 
 _op_cp_async_bulk_wait_group = _rt.Spec(
@@ -5449,7 +5449,7 @@ def cp_async_bulk_wait_group(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmcpasyncbulkwait_group-nvvmcpasyncbulkwaitgroupop
     """
-    return _rt.build(_op_cp_async_bulk_wait_group, (group, read, attributes), loc, ip)
+    return _op_cp_async_bulk_wait_group.build(loc, ip, group, read, attributes)
 
 
 _op_griddepcontrol = _rt.Spec(
@@ -5520,7 +5520,7 @@ def griddepcontrol(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmgriddepcontrol-nvvmgriddepcontrolop
     """
-    return _rt.build(_op_griddepcontrol, (kind, attributes), loc, ip)
+    return _op_griddepcontrol.build(loc, ip, kind, attributes)
 
 
 _op_tcgen05_fence = _rt.Spec(
@@ -5592,7 +5592,7 @@ def tcgen05_fence(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05fence-nvvmtcgen05fenceop
     """
-    return _rt.build(_op_tcgen05_fence, (kind, attributes), loc, ip)
+    return _op_tcgen05_fence.build(loc, ip, kind, attributes)
 
 
 _op_tcgen05_wait = _rt.Spec(
@@ -5664,7 +5664,7 @@ def tcgen05_wait(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05wait-nvvmtcgen05waitop
     """
-    return _rt.build(_op_tcgen05_wait, (kind, attributes), loc, ip)
+    return _op_tcgen05_wait.build(loc, ip, kind, attributes)
 
 
 _op_fence_proxy = _rt.Spec(
@@ -5747,7 +5747,7 @@ def fence_proxy(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmfenceproxy-nvvmfenceproxyop
     """
-    return _rt.build(_op_fence_proxy, (kind, space, attributes), loc, ip)
+    return _op_fence_proxy.build(loc, ip, kind, space, attributes)
 
 
 _op_pmevent = _rt.Spec(
@@ -5825,7 +5825,7 @@ def pmevent(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmpmevent-nvvmpmeventop
     """
-    return _rt.build(_op_pmevent, (masked_event_id, event_id, attributes), loc, ip)
+    return _op_pmevent.build(loc, ip, masked_event_id, event_id, attributes)
 
 
 _op_cp_async_wait_group = _rt.Spec(
@@ -5895,7 +5895,7 @@ def cp_async_wait_group(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmcpasyncwaitgroup-nvvmcpasyncwaitgroupop
     """
-    return _rt.build(_op_cp_async_wait_group, (n, attributes), loc, ip)
+    return _op_cp_async_wait_group.build(loc, ip, n, attributes)
 
 
 _op_fence_sync_restrict = _rt.Spec(
@@ -5967,7 +5967,7 @@ def fence_sync_restrict(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmfencesync_restrict-nvvmfencesyncrestrictop
     """
-    return _rt.build(_op_fence_sync_restrict, (order, attributes), loc, ip)
+    return _op_fence_sync_restrict.build(loc, ip, order, attributes)
 
 
 _op_fence_proxy_sync_restrict = _rt.Spec(
@@ -6063,7 +6063,7 @@ def fence_proxy_sync_restrict(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmfenceproxysync_restrict-nvvmfenceproxysyncrestrictop
     """
-    return _rt.build(_op_fence_proxy_sync_restrict, (order, from_proxy, to_proxy, attributes), loc, ip)
+    return _op_fence_proxy_sync_restrict.build(loc, ip, order, from_proxy, to_proxy, attributes)
 
 
 _op_read_ptx_sreg_cluster_ctaid_x = _rt.Spec(
@@ -6146,7 +6146,7 @@ def read_ptx_sreg_cluster_ctaid_x(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusterctaidx-nvvmblockinclusteridxop
     """
-    return _rt.build(_op_read_ptx_sreg_cluster_ctaid_x, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_cluster_ctaid_x.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_cluster_ctaid_y = _rt.Spec(
@@ -6229,7 +6229,7 @@ def read_ptx_sreg_cluster_ctaid_y(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusterctaidy-nvvmblockinclusteridyop
     """
-    return _rt.build(_op_read_ptx_sreg_cluster_ctaid_y, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_cluster_ctaid_y.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_cluster_ctaid_z = _rt.Spec(
@@ -6312,7 +6312,7 @@ def read_ptx_sreg_cluster_ctaid_z(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusterctaidz-nvvmblockinclusteridzop
     """
-    return _rt.build(_op_read_ptx_sreg_cluster_ctaid_z, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_cluster_ctaid_z.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_cluster_ctarank = _rt.Spec(
@@ -6395,7 +6395,7 @@ def read_ptx_sreg_cluster_ctarank(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusterctarank-nvvmclusteridop
     """
-    return _rt.build(_op_read_ptx_sreg_cluster_ctarank, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_cluster_ctarank.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_cluster_nctaid_x = _rt.Spec(
@@ -6478,7 +6478,7 @@ def read_ptx_sreg_cluster_nctaid_x(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusternctaidx-nvvmclusterdimblocksxop
     """
-    return _rt.build(_op_read_ptx_sreg_cluster_nctaid_x, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_cluster_nctaid_x.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_cluster_nctaid_y = _rt.Spec(
@@ -6561,7 +6561,7 @@ def read_ptx_sreg_cluster_nctaid_y(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusternctaidy-nvvmclusterdimblocksyop
     """
-    return _rt.build(_op_read_ptx_sreg_cluster_nctaid_y, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_cluster_nctaid_y.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_cluster_nctaid_z = _rt.Spec(
@@ -6644,7 +6644,7 @@ def read_ptx_sreg_cluster_nctaid_z(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusternctaidz-nvvmclusterdimblockszop
     """
-    return _rt.build(_op_read_ptx_sreg_cluster_nctaid_z, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_cluster_nctaid_z.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_cluster_nctarank = _rt.Spec(
@@ -6727,7 +6727,7 @@ def read_ptx_sreg_cluster_nctarank(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusternctarank-nvvmclusterdimop
     """
-    return _rt.build(_op_read_ptx_sreg_cluster_nctarank, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_cluster_nctarank.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_clusterid_x = _rt.Spec(
@@ -6810,7 +6810,7 @@ def read_ptx_sreg_clusterid_x(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusteridx-nvvmclusteridxop
     """
-    return _rt.build(_op_read_ptx_sreg_clusterid_x, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_clusterid_x.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_clusterid_y = _rt.Spec(
@@ -6893,7 +6893,7 @@ def read_ptx_sreg_clusterid_y(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusteridy-nvvmclusteridyop
     """
-    return _rt.build(_op_read_ptx_sreg_clusterid_y, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_clusterid_y.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_clusterid_z = _rt.Spec(
@@ -6976,7 +6976,7 @@ def read_ptx_sreg_clusterid_z(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregclusteridz-nvvmclusteridzop
     """
-    return _rt.build(_op_read_ptx_sreg_clusterid_z, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_clusterid_z.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_ctaid_x = _rt.Spec(
@@ -7059,7 +7059,7 @@ def read_ptx_sreg_ctaid_x(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregctaidx-nvvmblockidxop
     """
-    return _rt.build(_op_read_ptx_sreg_ctaid_x, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_ctaid_x.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_ctaid_y = _rt.Spec(
@@ -7142,7 +7142,7 @@ def read_ptx_sreg_ctaid_y(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregctaidy-nvvmblockidyop
     """
-    return _rt.build(_op_read_ptx_sreg_ctaid_y, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_ctaid_y.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_ctaid_z = _rt.Spec(
@@ -7225,7 +7225,7 @@ def read_ptx_sreg_ctaid_z(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregctaidz-nvvmblockidzop
     """
-    return _rt.build(_op_read_ptx_sreg_ctaid_z, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_ctaid_z.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_gridid = _rt.Spec(
@@ -7309,7 +7309,7 @@ def read_ptx_sreg_gridid(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsreggridid-nvvmgrididop
     """
-    return _rt.build(_op_read_ptx_sreg_gridid, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_gridid.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_laneid = _rt.Spec(
@@ -7392,7 +7392,7 @@ def read_ptx_sreg_laneid(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsreglaneid-nvvmlaneidop
     """
-    return _rt.build(_op_read_ptx_sreg_laneid, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_laneid.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_nclusterid_x = _rt.Spec(
@@ -7475,7 +7475,7 @@ def read_ptx_sreg_nclusterid_x(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregnclusteridx-nvvmclusterdimxop
     """
-    return _rt.build(_op_read_ptx_sreg_nclusterid_x, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_nclusterid_x.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_nclusterid_y = _rt.Spec(
@@ -7558,7 +7558,7 @@ def read_ptx_sreg_nclusterid_y(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregnclusteridy-nvvmclusterdimyop
     """
-    return _rt.build(_op_read_ptx_sreg_nclusterid_y, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_nclusterid_y.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_nclusterid_z = _rt.Spec(
@@ -7641,7 +7641,7 @@ def read_ptx_sreg_nclusterid_z(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregnclusteridz-nvvmclusterdimzop
     """
-    return _rt.build(_op_read_ptx_sreg_nclusterid_z, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_nclusterid_z.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_nctaid_x = _rt.Spec(
@@ -7724,7 +7724,7 @@ def read_ptx_sreg_nctaid_x(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregnctaidx-nvvmgriddimxop
     """
-    return _rt.build(_op_read_ptx_sreg_nctaid_x, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_nctaid_x.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_nctaid_y = _rt.Spec(
@@ -7807,7 +7807,7 @@ def read_ptx_sreg_nctaid_y(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregnctaidy-nvvmgriddimyop
     """
-    return _rt.build(_op_read_ptx_sreg_nctaid_y, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_nctaid_y.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_nctaid_z = _rt.Spec(
@@ -7890,7 +7890,7 @@ def read_ptx_sreg_nctaid_z(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregnctaidz-nvvmgriddimzop
     """
-    return _rt.build(_op_read_ptx_sreg_nctaid_z, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_nctaid_z.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_nsmid = _rt.Spec(
@@ -7974,7 +7974,7 @@ def read_ptx_sreg_nsmid(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregnsmid-nvvmsmdimop
     """
-    return _rt.build(_op_read_ptx_sreg_nsmid, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_nsmid.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_ntid_x = _rt.Spec(
@@ -8057,7 +8057,7 @@ def read_ptx_sreg_ntid_x(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregntidx-nvvmblockdimxop
     """
-    return _rt.build(_op_read_ptx_sreg_ntid_x, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_ntid_x.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_ntid_y = _rt.Spec(
@@ -8140,7 +8140,7 @@ def read_ptx_sreg_ntid_y(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregntidy-nvvmblockdimyop
     """
-    return _rt.build(_op_read_ptx_sreg_ntid_y, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_ntid_y.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_ntid_z = _rt.Spec(
@@ -8223,7 +8223,7 @@ def read_ptx_sreg_ntid_z(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregntidz-nvvmblockdimzop
     """
-    return _rt.build(_op_read_ptx_sreg_ntid_z, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_ntid_z.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_nwarpid = _rt.Spec(
@@ -8307,7 +8307,7 @@ def read_ptx_sreg_nwarpid(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregnwarpid-nvvmwarpdimop
     """
-    return _rt.build(_op_read_ptx_sreg_nwarpid, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_nwarpid.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_smid = _rt.Spec(
@@ -8391,7 +8391,7 @@ def read_ptx_sreg_smid(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregsmid-nvvmsmidop
     """
-    return _rt.build(_op_read_ptx_sreg_smid, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_smid.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_tid_x = _rt.Spec(
@@ -8474,7 +8474,7 @@ def read_ptx_sreg_tid_x(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregtidx-nvvmthreadidxop
     """
-    return _rt.build(_op_read_ptx_sreg_tid_x, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_tid_x.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_tid_y = _rt.Spec(
@@ -8557,7 +8557,7 @@ def read_ptx_sreg_tid_y(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregtidy-nvvmthreadidyop
     """
-    return _rt.build(_op_read_ptx_sreg_tid_y, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_tid_y.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_tid_z = _rt.Spec(
@@ -8640,7 +8640,7 @@ def read_ptx_sreg_tid_z(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregtidz-nvvmthreadidzop
     """
-    return _rt.build(_op_read_ptx_sreg_tid_z, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_tid_z.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_warpid = _rt.Spec(
@@ -8724,7 +8724,7 @@ def read_ptx_sreg_warpid(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregwarpid-nvvmwarpidop
     """
-    return _rt.build(_op_read_ptx_sreg_warpid, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_warpid.build(loc, ip, res, range, attributes)
 
 
 _op_read_ptx_sreg_warpsize = _rt.Spec(
@@ -8807,7 +8807,7 @@ def read_ptx_sreg_warpsize(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreadptxsregwarpsize-nvvmwarpsizeop
     """
-    return _rt.build(_op_read_ptx_sreg_warpsize, (res, range, attributes), loc, ip)
+    return _op_read_ptx_sreg_warpsize.build(loc, ip, res, range, attributes)
 
 
 _op_setmaxregister = _rt.Spec(
@@ -8893,7 +8893,7 @@ def setmaxregister(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmsetmaxregister-nvvmsetmaxregisterop
     """
-    return _rt.build(_op_setmaxregister, (reg_count, action, attributes), loc, ip)
+    return _op_setmaxregister.build(loc, ip, reg_count, action, attributes)
 
 
 _op_memory_barrier = _rt.Spec(
@@ -8964,7 +8964,7 @@ def memory_barrier(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmemorybarrier-nvvmmembarop
     """
-    return _rt.build(_op_memory_barrier, (scope, attributes), loc, ip)
+    return _op_memory_barrier.build(loc, ip, scope, attributes)
 
 
 _op_fence_proxy_release = _rt.Spec(
@@ -9060,7 +9060,7 @@ def fence_proxy_release(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmfenceproxyrelease-nvvmfenceproxyreleaseop
     """
-    return _rt.build(_op_fence_proxy_release, (scope, from_proxy, to_proxy, attributes), loc, ip)
+    return _op_fence_proxy_release.build(loc, ip, scope, from_proxy, to_proxy, attributes)
 
 
 _op_convert_f16x2_to_f8x2 = _rt.Spec(
@@ -9174,7 +9174,7 @@ def convert_f16x2_to_f8x2(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf16x2tof8x2-nvvmconvertf16x2tof8x2op
     """
-    return _rt.build(_op_convert_f16x2_to_f8x2, (dst, a, relu, dst_ty, attributes), loc, ip)
+    return _op_convert_f16x2_to_f8x2.build(loc, ip, dst, a, relu, dst_ty, attributes)
 
 
 _op_convert_bf16x2_to_f8x2 = _rt.Spec(
@@ -9300,7 +9300,7 @@ def convert_bf16x2_to_f8x2(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertbf16x2tof8x2-nvvmconvertbf16x2tof8x2op
     """
-    return _rt.build(_op_convert_bf16x2_to_f8x2, (dst, a, rnd, sat, dst_ty, attributes), loc, ip)
+    return _op_convert_bf16x2_to_f8x2.build(loc, ip, dst, a, rnd, sat, dst_ty, attributes)
 
 
 _op_mapa = _rt.Spec(
@@ -9402,7 +9402,7 @@ def mapa(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmapa-nvvmmapaop
     """
-    return _rt.build(_op_mapa, (res, a, b, attributes), loc, ip)
+    return _op_mapa.build(loc, ip, res, a, b, attributes)
 
 
 _op_convert_f32x2_to_f6x2 = _rt.Spec(
@@ -9531,7 +9531,7 @@ def convert_f32x2_to_f6x2(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x2tof6x2-nvvmconvertf32x2tof6x2op
     """
-    return _rt.build(_op_convert_f32x2_to_f6x2, (dst, a, b, relu, dst_ty, attributes), loc, ip)
+    return _op_convert_f32x2_to_f6x2.build(loc, ip, dst, a, b, relu, dst_ty, attributes)
 
 
 _op_convert_f32x2_to_f4x2 = _rt.Spec(
@@ -9660,7 +9660,7 @@ def convert_f32x2_to_f4x2(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x2tof4x2-nvvmconvertf32x2tof4x2op
     """
-    return _rt.build(_op_convert_f32x2_to_f4x2, (dst, a, b, relu, dst_ty, attributes), loc, ip)
+    return _op_convert_f32x2_to_f4x2.build(loc, ip, dst, a, b, relu, dst_ty, attributes)
 
 
 _op_convert_f32x2_to_f8x2 = _rt.Spec(
@@ -9813,7 +9813,7 @@ def convert_f32x2_to_f8x2(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x2tof8x2-nvvmconvertf32x2tof8x2op
     """
-    return _rt.build(_op_convert_f32x2_to_f8x2, (dst, a, b, rnd, sat, relu, dst_ty, attributes), loc, ip)
+    return _op_convert_f32x2_to_f8x2.build(loc, ip, dst, a, b, rnd, sat, relu, dst_ty, attributes)
 
 
 _op_dot_accumulate_4way = _rt.Spec(
@@ -9959,7 +9959,7 @@ def dot_accumulate_4way(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmdotaccumulate4way-nvvmdotaccumulate4wayop
     """
-    return _rt.build(_op_dot_accumulate_4way, (res, a, b, c, a_type, b_type, attributes), loc, ip)
+    return _op_dot_accumulate_4way.build(loc, ip, res, a, b, c, a_type, b_type, attributes)
 
 
 _op_dot_accumulate_2way = _rt.Spec(
@@ -10120,7 +10120,7 @@ def dot_accumulate_2way(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmdotaccumulate2way-nvvmdotaccumulate2wayop
     """
-    return _rt.build(_op_dot_accumulate_2way, (res, a, b, c, a_type, b_type, b_hi, attributes), loc, ip)
+    return _op_dot_accumulate_2way.build(loc, ip, res, a, b, c, a_type, b_type, b_hi, attributes)
 
 
 _op_mbarrier_inval = _rt.Spec(
@@ -10190,7 +10190,7 @@ def mbarrier_inval(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarrierinval-nvvmmbarrierinvalop
     """
-    return _rt.build(_op_mbarrier_inval, (addr, attributes), loc, ip)
+    return _op_mbarrier_inval.build(loc, ip, addr, attributes)
 
 
 _op_cp_async_mbarrier_arrive = _rt.Spec(
@@ -10272,7 +10272,7 @@ def cp_async_mbarrier_arrive(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmcpasyncmbarrierarrive-nvvmcpasyncmbarrierarriveop
     """
-    return _rt.build(_op_cp_async_mbarrier_arrive, (addr, noinc, attributes), loc, ip)
+    return _op_cp_async_mbarrier_arrive.build(loc, ip, addr, noinc, attributes)
 
 
 _op_mbarrier_arrive_nocomplete = _rt.Spec(
@@ -10372,7 +10372,7 @@ def mbarrier_arrive_nocomplete(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarrierarrivenocomplete-nvvmmbarrierarrivenocompleteop
     """
-    return _rt.build(_op_mbarrier_arrive_nocomplete, (res, addr, count, attributes), loc, ip)
+    return _op_mbarrier_arrive_nocomplete.build(loc, ip, res, addr, count, attributes)
 
 
 _op_mbarrier_arrive_drop_nocomplete = _rt.Spec(
@@ -10473,7 +10473,7 @@ def mbarrier_arrive_drop_nocomplete(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarrierarrive_dropnocomplete-nvvmmbarrierarrivedropnocompleteop
     """
-    return _rt.build(_op_mbarrier_arrive_drop_nocomplete, (res, addr, count, attributes), loc, ip)
+    return _op_mbarrier_arrive_drop_nocomplete.build(loc, ip, res, addr, count, attributes)
 
 
 _op_mbarrier_arrive = _rt.Spec(
@@ -10598,7 +10598,7 @@ def mbarrier_arrive(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarrierarrive-nvvmmbarrierarriveop
     """
-    return _rt.build(_op_mbarrier_arrive, (res, addr, count, scope, relaxed, attributes), loc, ip)
+    return _op_mbarrier_arrive.build(loc, ip, res, addr, count, scope, relaxed, attributes)
 
 
 _op_mbarrier_arrive_drop = _rt.Spec(
@@ -10723,7 +10723,7 @@ def mbarrier_arrive_drop(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarrierarrive_drop-nvvmmbarrierarrivedropop
     """
-    return _rt.build(_op_mbarrier_arrive_drop, (res, addr, count, scope, relaxed, attributes), loc, ip)
+    return _op_mbarrier_arrive_drop.build(loc, ip, res, addr, count, scope, relaxed, attributes)
 
 
 _op_mbarrier_init = _rt.Spec(
@@ -10820,7 +10820,7 @@ def mbarrier_init(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarrierinit-nvvmmbarrierinitop
     """
-    return _rt.build(_op_mbarrier_init, (addr, count, predicate, attributes), loc, ip)
+    return _op_mbarrier_init.build(loc, ip, addr, count, predicate, attributes)
 
 
 _op_tcgen05_commit = _rt.Spec(
@@ -10916,7 +10916,7 @@ def tcgen05_commit(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05commit-nvvmtcgen05commitop
     """
-    return _rt.build(_op_tcgen05_commit, (addr, multicast_mask, group, attributes), loc, ip)
+    return _op_tcgen05_commit.build(loc, ip, addr, multicast_mask, group, attributes)
 
 
 _op_tcgen05_alloc = _rt.Spec(
@@ -11015,7 +11015,7 @@ def tcgen05_alloc(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05alloc-nvvmtcgen05allocop
     """
-    return _rt.build(_op_tcgen05_alloc, (addr, n_cols, group, attributes), loc, ip)
+    return _op_tcgen05_alloc.build(loc, ip, addr, n_cols, group, attributes)
 
 
 _op_mbarrier_try_wait_parity = _rt.Spec(
@@ -11115,7 +11115,7 @@ def mbarrier_try_wait_parity(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarriertry_waitparity-nvvmmbarriertrywaitparityop
     """
-    return _rt.build(_op_mbarrier_try_wait_parity, (addr, phase, ticks, attributes), loc, ip)
+    return _op_mbarrier_try_wait_parity.build(loc, ip, addr, phase, ticks, attributes)
 
 
 _op_prefetch = _rt.Spec(
@@ -11266,7 +11266,7 @@ def prefetch(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmprefetch-nvvmprefetchop
     """
-    return _rt.build(_op_prefetch, (addr, predicate, cache_level, evict_priority, tensormap, uniform, in_param_space, attributes), loc, ip)
+    return _op_prefetch.build(loc, ip, addr, predicate, cache_level, evict_priority, tensormap, uniform, in_param_space, attributes)
 
 
 _op_st_bulk = _rt.Spec(
@@ -11365,7 +11365,7 @@ def st_bulk(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmstbulk-nvvmbulkstoreop
     """
-    return _rt.build(_op_st_bulk, (addr, size, init_val, attributes), loc, ip)
+    return _op_st_bulk.build(loc, ip, addr, size, init_val, attributes)
 
 
 _op_fence_proxy_acquire = _rt.Spec(
@@ -11491,7 +11491,7 @@ def fence_proxy_acquire(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmfenceproxyacquire-nvvmfenceproxyacquireop
     """
-    return _rt.build(_op_fence_proxy_acquire, (addr, size, scope, from_proxy, to_proxy, attributes), loc, ip)
+    return _op_fence_proxy_acquire.build(loc, ip, addr, size, scope, from_proxy, to_proxy, attributes)
 
 
 _op_mbarrier_test_wait = _rt.Spec(
@@ -11616,7 +11616,7 @@ def mbarrier_test_wait(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarriertestwait-nvvmmbarriertestwaitop
     """
-    return _rt.build(_op_mbarrier_test_wait, (res, addr, state_or_phase, scope, relaxed, attributes), loc, ip)
+    return _op_mbarrier_test_wait.build(loc, ip, res, addr, state_or_phase, scope, relaxed, attributes)
 
 
 _op_mbarrier_try_wait = _rt.Spec(
@@ -11754,7 +11754,7 @@ def mbarrier_try_wait(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarriertry_wait-nvvmmbarriertrywaitop
     """
-    return _rt.build(_op_mbarrier_try_wait, (res, addr, state_or_phase, ticks, scope, relaxed, attributes), loc, ip)
+    return _op_mbarrier_try_wait.build(loc, ip, res, addr, state_or_phase, ticks, scope, relaxed, attributes)
 
 
 _op_mbarrier_complete_tx = _rt.Spec(
@@ -11853,7 +11853,7 @@ def mbarrier_complete_tx(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarriercomplete_tx-nvvmmbarriercompletetxop
     """
-    return _rt.build(_op_mbarrier_complete_tx, (addr, txcount, scope, attributes), loc, ip)
+    return _op_mbarrier_complete_tx.build(loc, ip, addr, txcount, scope, attributes)
 
 
 _op_mbarrier_expect_tx = _rt.Spec(
@@ -11952,7 +11952,7 @@ def mbarrier_expect_tx(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarrierexpect_tx-nvvmmbarrierexpecttxop
     """
-    return _rt.build(_op_mbarrier_expect_tx, (addr, txcount, scope, attributes), loc, ip)
+    return _op_mbarrier_expect_tx.build(loc, ip, addr, txcount, scope, attributes)
 
 
 _op_mbarrier_arrive_drop_expect_tx = _rt.Spec(
@@ -12080,7 +12080,7 @@ def mbarrier_arrive_drop_expect_tx(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarrierarrive_dropexpect_tx-nvvmmbarrierarrivedropexpecttxop
     """
-    return _rt.build(_op_mbarrier_arrive_drop_expect_tx, (res, addr, txcount, scope, relaxed, attributes), loc, ip)
+    return _op_mbarrier_arrive_drop_expect_tx.build(loc, ip, res, addr, txcount, scope, relaxed, attributes)
 
 
 _op_mbarrier_arrive_expect_tx = _rt.Spec(
@@ -12219,7 +12219,7 @@ def mbarrier_arrive_expect_tx(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmbarrierarriveexpect_tx-nvvmmbarrierarriveexpecttxop
     """
-    return _rt.build(_op_mbarrier_arrive_expect_tx, (res, addr, txcount, predicate, scope, relaxed, attributes), loc, ip)
+    return _op_mbarrier_arrive_expect_tx.build(loc, ip, res, addr, txcount, predicate, scope, relaxed, attributes)
 
 
 _op_rcp_approx_ftz_f = _rt.Spec(
@@ -12305,7 +12305,7 @@ def rcp_approx_ftz_f(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmrcpapproxftzf-nvvmrcpapproxftzf32op
     """
-    return _rt.build(_op_rcp_approx_ftz_f, (res, arg, attributes), loc, ip)
+    return _op_rcp_approx_ftz_f.build(loc, ip, res, arg, attributes)
 
 
 _op_wmma_mma = _rt.Spec(
@@ -12496,7 +12496,7 @@ def wmma_mma(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmwmmamma-nvvmwmmammaop
     """
-    return _rt.build(_op_wmma_mma, (res, args, m, n, k, layout_a, layout_b, eltype_a, eltype_b, attributes), loc, ip)
+    return _op_wmma_mma.build(loc, ip, res, args, m, n, k, layout_a, layout_b, eltype_a, eltype_b, attributes)
 
 
 _op_barrier_arrive = _rt.Spec(
@@ -12578,7 +12578,7 @@ def barrier_arrive(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmbarrierarrive-nvvmbarrierarriveop
     """
-    return _rt.build(_op_barrier_arrive, (barrier_id, number_of_threads, attributes), loc, ip)
+    return _op_barrier_arrive.build(loc, ip, barrier_id, number_of_threads, attributes)
 
 
 _op_barrier = _rt.Spec(
@@ -12700,7 +12700,7 @@ def barrier(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmbarrier-nvvmbarrierop
     """
-    return _rt.build(_op_barrier, (res, barrier_id, number_of_threads, reduction_predicate, reduction_op, attributes), loc, ip)
+    return _op_barrier.build(loc, ip, res, barrier_id, number_of_threads, reduction_predicate, reduction_op, attributes)
 
 
 _op_cp_async_shared_global = _rt.Spec(
@@ -12828,7 +12828,7 @@ def cp_async_shared_global(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmcpasyncsharedglobal-nvvmcpasyncop
     """
-    return _rt.build(_op_cp_async_shared_global, (dst, src, cp_size, size, modifier, attributes), loc, ip)
+    return _op_cp_async_shared_global.build(loc, ip, dst, src, cp_size, size, modifier, attributes)
 
 
 _op_cp_async_bulk_shared_cluster_shared_cta = _rt.Spec(
@@ -12944,7 +12944,7 @@ def cp_async_bulk_shared_cluster_shared_cta(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmcpasyncbulksharedclustersharedcta-nvvmcpasyncbulksharedctatosharedclusterop
     """
-    return _rt.build(_op_cp_async_bulk_shared_cluster_shared_cta, (dst_mem, src_mem, mbar, size, attributes), loc, ip)
+    return _op_cp_async_bulk_shared_cluster_shared_cta.build(loc, ip, dst_mem, src_mem, mbar, size, attributes)
 
 
 _op_cp_async_bulk_shared_cluster_global = _rt.Spec(
@@ -13085,7 +13085,7 @@ def cp_async_bulk_shared_cluster_global(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmcpasyncbulksharedclusterglobal-nvvmcpasyncbulkglobaltosharedclusterop
     """
-    return _rt.build(_op_cp_async_bulk_shared_cluster_global, (dst_mem, src_mem, mbar, size, multicast_mask, l2_cache_hint, attributes), loc, ip)
+    return _op_cp_async_bulk_shared_cluster_global.build(loc, ip, dst_mem, src_mem, mbar, size, multicast_mask, l2_cache_hint, attributes)
 
 
 _op_cp_async_bulk_global_shared_cta = _rt.Spec(
@@ -13211,7 +13211,7 @@ def cp_async_bulk_global_shared_cta(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmcpasyncbulkglobalsharedcta-nvvmcpasyncbulksharedctatoglobalop
     """
-    return _rt.build(_op_cp_async_bulk_global_shared_cta, (dst_mem, src_mem, size, l2_cache_hint, byte_mask, attributes), loc, ip)
+    return _op_cp_async_bulk_global_shared_cta.build(loc, ip, dst_mem, src_mem, size, l2_cache_hint, byte_mask, attributes)
 
 
 _op_cp_async_bulk_tensor_shared_cluster_global = _rt.Spec(
@@ -13414,7 +13414,7 @@ def cp_async_bulk_tensor_shared_cluster_global(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmcpasyncbulktensorsharedclusterglobal-nvvmcpasyncbulktensorglobaltosharedclusterop
     """
-    return _rt.build(_op_cp_async_bulk_tensor_shared_cluster_global, (dst_mem, tma_descriptor, coordinates, mbar, im2col_offsets, multicast_mask, l2_cache_hint, predicate, mode, is_cta_only, group, attributes), loc, ip)
+    return _op_cp_async_bulk_tensor_shared_cluster_global.build(loc, ip, dst_mem, tma_descriptor, coordinates, mbar, im2col_offsets, multicast_mask, l2_cache_hint, predicate, mode, is_cta_only, group, attributes)
 
 
 _op_nanosleep = _rt.Spec(
@@ -13485,7 +13485,7 @@ def nanosleep(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmnanosleep-nvvmnanosleepop
     """
-    return _rt.build(_op_nanosleep, (duration, attributes), loc, ip)
+    return _op_nanosleep.build(loc, ip, duration, attributes)
 
 
 _op_wgmma_mma_async = _rt.Spec(
@@ -13751,7 +13751,7 @@ def wgmma_mma_async(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmwgmmamma_async-nvvmwgmmammaasyncop
     """
-    return _rt.build(_op_wgmma_mma_async, (results, inouts, descriptor_a, descriptor_b, shape, type_a, type_b, type_d, scale_d, scale_a, scale_b, layout_a, layout_b, satfinite, attributes), loc, ip)
+    return _op_wgmma_mma_async.build(loc, ip, results, inouts, descriptor_a, descriptor_b, shape, type_a, type_b, type_d, scale_d, scale_a, scale_b, layout_a, layout_b, satfinite, attributes)
 
 
 _op_prmt = _rt.Spec(
@@ -13880,7 +13880,7 @@ def prmt(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmprmt-nvvmpermuteop
     """
-    return _rt.build(_op_prmt, (res, lo, hi, selector, mode, attributes), loc, ip)
+    return _op_prmt.build(loc, ip, res, lo, hi, selector, mode, attributes)
 
 
 _op_bar_warp_sync = _rt.Spec(
@@ -13950,7 +13950,7 @@ def bar_warp_sync(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmbarwarpsync-nvvmsyncwarpop
     """
-    return _rt.build(_op_bar_warp_sync, (mask, attributes), loc, ip)
+    return _op_bar_warp_sync.build(loc, ip, mask, attributes)
 
 
 _op_vote_sync = _rt.Spec(
@@ -14067,7 +14067,7 @@ def vote_sync(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmvotesync-nvvmvotesyncop
     """
-    return _rt.build(_op_vote_sync, (res, mask, pred, kind, attributes), loc, ip)
+    return _op_vote_sync.build(loc, ip, res, mask, pred, kind, attributes)
 
 
 _op_tcgen05_mma_block_scale = _rt.Spec(
@@ -14289,7 +14289,7 @@ def tcgen05_mma_block_scale(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05mmablock_scale-nvvmtcgen05mmablockscaleop
     """
-    return _rt.build(_op_tcgen05_mma_block_scale, (matrix_d, matrix_a, matrix_b, idesc, enable_input_d, scale_a, scale_b, kind, cta_group, block_scale, collector_op, attributes), loc, ip)
+    return _op_tcgen05_mma_block_scale.build(loc, ip, matrix_d, matrix_a, matrix_b, idesc, enable_input_d, scale_a, scale_b, kind, cta_group, block_scale, collector_op, attributes)
 
 
 _op_tcgen05_mma = _rt.Spec(
@@ -14502,7 +14502,7 @@ def tcgen05_mma(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05mma-nvvmtcgen05mmaop
     """
-    return _rt.build(_op_tcgen05_mma, (matrix_d, matrix_a, matrix_b, idesc, enable_input_d, scale_input_d, disable_output_lane, kind, cta_group, collector_op, a_shift, attributes), loc, ip)
+    return _op_tcgen05_mma.build(loc, ip, matrix_d, matrix_a, matrix_b, idesc, enable_input_d, scale_input_d, disable_output_lane, kind, cta_group, collector_op, a_shift, attributes)
 
 
 _op_tcgen05_mma_sp_block_scale = _rt.Spec(
@@ -14739,7 +14739,7 @@ def tcgen05_mma_sp_block_scale(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05mmaspblock_scale-nvvmtcgen05mmasparseblockscaleop
     """
-    return _rt.build(_op_tcgen05_mma_sp_block_scale, (matrix_d, matrix_a, matrix_b, idesc, enable_input_d, sparse_metadata, scale_a, scale_b, kind, cta_group, block_scale, collector_op, attributes), loc, ip)
+    return _op_tcgen05_mma_sp_block_scale.build(loc, ip, matrix_d, matrix_a, matrix_b, idesc, enable_input_d, sparse_metadata, scale_a, scale_b, kind, cta_group, block_scale, collector_op, attributes)
 
 
 _op_tcgen05_mma_sp = _rt.Spec(
@@ -14967,7 +14967,7 @@ def tcgen05_mma_sp(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05mmasp-nvvmtcgen05mmasparseop
     """
-    return _rt.build(_op_tcgen05_mma_sp, (matrix_d, matrix_a, matrix_b, idesc, enable_input_d, sparse_metadata, scale_input_d, disable_output_lane, kind, cta_group, collector_op, a_shift, attributes), loc, ip)
+    return _op_tcgen05_mma_sp.build(loc, ip, matrix_d, matrix_a, matrix_b, idesc, enable_input_d, sparse_metadata, scale_input_d, disable_output_lane, kind, cta_group, collector_op, a_shift, attributes)
 
 
 _op_tcgen05_mma_ws_sp = _rt.Spec(
@@ -15171,7 +15171,7 @@ def tcgen05_mma_ws_sp(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05mmawssp-nvvmtcgen05mmawssparseop
     """
-    return _rt.build(_op_tcgen05_mma_ws_sp, (matrix_d, matrix_a, matrix_b, idesc, enable_input_d, sparse_metadata, zero_col_mask, kind, collector_b_buffer, collector_op, attributes), loc, ip)
+    return _op_tcgen05_mma_ws_sp.build(loc, ip, matrix_d, matrix_a, matrix_b, idesc, enable_input_d, sparse_metadata, zero_col_mask, kind, collector_b_buffer, collector_op, attributes)
 
 
 _op_tcgen05_mma_ws = _rt.Spec(
@@ -15360,7 +15360,7 @@ def tcgen05_mma_ws(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05mmaws-nvvmtcgen05mmawsop
     """
-    return _rt.build(_op_tcgen05_mma_ws, (matrix_d, matrix_a, matrix_b, idesc, enable_input_d, zero_col_mask, kind, collector_b_buffer, collector_op, attributes), loc, ip)
+    return _op_tcgen05_mma_ws.build(loc, ip, matrix_d, matrix_a, matrix_b, idesc, enable_input_d, zero_col_mask, kind, collector_b_buffer, collector_op, attributes)
 
 
 _op_elect_sync = _rt.Spec(
@@ -15439,7 +15439,7 @@ def elect_sync(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmelectsync-nvvmelectsyncop
     """
-    return _rt.build(_op_elect_sync, (pred, membermask, attributes), loc, ip)
+    return _op_elect_sync.build(loc, ip, pred, membermask, attributes)
 
 
 _op_mma_sync = _rt.Spec(
@@ -15657,7 +15657,7 @@ def mma_sync(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmmasync-nvvmmmaop
     """
-    return _rt.build(_op_mma_sync, (res, operand_a, operand_b, operand_c, shape, b1_op, int_overflow_behavior, layout_a, layout_b, multiplicand_a_ptx_type, multiplicand_b_ptx_type, attributes), loc, ip)
+    return _op_mma_sync.build(loc, ip, res, operand_a, operand_b, operand_c, shape, b1_op, int_overflow_behavior, layout_a, layout_b, multiplicand_a_ptx_type, multiplicand_b_ptx_type, attributes)
 
 
 _op_mma_block_scale = _rt.Spec(
@@ -15954,7 +15954,7 @@ def mma_block_scale(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmmablock_scale-nvvmmmablockscaleop
     """
-    return _rt.build(_op_mma_block_scale, (res, operand_a, operand_b, operand_c, scale_a_data, byte_id_a, thread_id_a, scale_b_data, byte_id_b, thread_id_b, shape, multiplicand_a_ptx_type, multiplicand_b_ptx_type, scale_vec_size, block_scale_format, kind, attributes), loc, ip)
+    return _op_mma_block_scale.build(loc, ip, res, operand_a, operand_b, operand_c, scale_a_data, byte_id_a, thread_id_a, scale_b_data, byte_id_b, thread_id_b, shape, multiplicand_a_ptx_type, multiplicand_b_ptx_type, scale_vec_size, block_scale_format, kind, attributes)
 
 
 _op_mma_sp_sync = _rt.Spec(
@@ -16185,7 +16185,7 @@ def mma_sp_sync(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmmaspsync-nvvmmmaspop
     """
-    return _rt.build(_op_mma_sp_sync, (res, operand_a, operand_b, operand_c, sparse_metadata, sparsity_selector, shape, int_overflow_behavior, multiplicand_a_ptx_type, multiplicand_b_ptx_type, ordered_metadata, kind, attributes), loc, ip)
+    return _op_mma_sp_sync.build(loc, ip, res, operand_a, operand_b, operand_c, sparse_metadata, sparsity_selector, shape, int_overflow_behavior, multiplicand_a_ptx_type, multiplicand_b_ptx_type, ordered_metadata, kind, attributes)
 
 
 _op_mma_sp_block_scale = _rt.Spec(
@@ -16524,7 +16524,7 @@ def mma_sp_block_scale(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmmaspblock_scale-nvvmmmaspblockscaleop
     """
-    return _rt.build(_op_mma_sp_block_scale, (res, operand_a, operand_b, operand_c, sparse_metadata, sparsity_selector, scale_a_data, byte_id_a, thread_id_a, scale_b_data, byte_id_b, thread_id_b, shape, multiplicand_a_ptx_type, multiplicand_b_ptx_type, scale_vec_size, block_scale_format, kind, ordered_metadata, attributes), loc, ip)
+    return _op_mma_sp_block_scale.build(loc, ip, res, operand_a, operand_b, operand_c, sparse_metadata, sparsity_selector, scale_a_data, byte_id_a, thread_id_a, scale_b_data, byte_id_b, thread_id_b, shape, multiplicand_a_ptx_type, multiplicand_b_ptx_type, scale_vec_size, block_scale_format, kind, ordered_metadata, attributes)
 
 
 _op_ldmatrix = _rt.Spec(
@@ -16671,7 +16671,7 @@ def ldmatrix(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmldmatrix-nvvmldmatrixop
     """
-    return _rt.build(_op_ldmatrix, (res, ptr, num, layout, shape, elt_type, attributes), loc, ip)
+    return _op_ldmatrix.build(loc, ip, res, ptr, num, layout, shape, elt_type, attributes)
 
 
 _op_wmma_store = _rt.Spec(
@@ -16847,7 +16847,7 @@ def wmma_store(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmwmmastore-nvvmwmmastoreop
     """
-    return _rt.build(_op_wmma_store, (ptr, args, stride, m, n, k, layout, eltype, attributes), loc, ip)
+    return _op_wmma_store.build(loc, ip, ptr, args, stride, m, n, k, layout, eltype, attributes)
 
 
 _op_stmatrix = _rt.Spec(
@@ -16979,7 +16979,7 @@ def stmatrix(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmstmatrix-nvvmstmatrixop
     """
-    return _rt.build(_op_stmatrix, (ptr, sources, layout, shape, elt_type, attributes), loc, ip)
+    return _op_stmatrix.build(loc, ip, ptr, sources, layout, shape, elt_type, attributes)
 
 
 _op_wmma_load = _rt.Spec(
@@ -17170,7 +17170,7 @@ def wmma_load(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmwmmaload-nvvmwmmaloadop
     """
-    return _rt.build(_op_wmma_load, (res, ptr, stride, m, n, k, layout, eltype, frag, attributes), loc, ip)
+    return _op_wmma_load.build(loc, ip, res, ptr, stride, m, n, k, layout, eltype, frag, attributes)
 
 
 _op_inline_ptx = _rt.Spec(
@@ -17304,7 +17304,7 @@ def inline_ptx(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvminline_ptx-nvvminlineptxop
     """
-    return _rt.build(_op_inline_ptx, (write_only_args, read_only_args, read_write_args, predicate, ptx_code, attributes), loc, ip)
+    return _op_inline_ptx.build(loc, ip, write_only_args, read_only_args, read_write_args, predicate, ptx_code, attributes)
 
 
 _op_clusterlaunchcontrol_try_cancel = _rt.Spec(
@@ -17403,7 +17403,7 @@ def clusterlaunchcontrol_try_cancel(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmclusterlaunchcontroltrycancel-nvvmclusterlaunchcontroltrycancelop
     """
-    return _rt.build(_op_clusterlaunchcontrol_try_cancel, (smem_address, mbarrier, multicast, attributes), loc, ip)
+    return _op_clusterlaunchcontrol_try_cancel.build(loc, ip, smem_address, mbarrier, multicast, attributes)
 
 
 _op_convert_f4x2_to_f16x2 = _rt.Spec(
@@ -17517,7 +17517,7 @@ def convert_f4x2_to_f16x2(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf4x2tof16x2-nvvmconvertf4x2tof16x2op
     """
-    return _rt.build(_op_convert_f4x2_to_f16x2, (dst, src, relu, src_type, attributes), loc, ip)
+    return _op_convert_f4x2_to_f16x2.build(loc, ip, dst, src, relu, src_type, attributes)
 
 
 _op_convert_f6x2_to_f16x2 = _rt.Spec(
@@ -17631,7 +17631,7 @@ def convert_f6x2_to_f16x2(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf6x2tof16x2-nvvmconvertf6x2tof16x2op
     """
-    return _rt.build(_op_convert_f6x2_to_f16x2, (dst, src, relu, src_type, attributes), loc, ip)
+    return _op_convert_f6x2_to_f16x2.build(loc, ip, dst, src, relu, src_type, attributes)
 
 
 _op_convert_f8x2_to_f16x2 = _rt.Spec(
@@ -17745,7 +17745,7 @@ def convert_f8x2_to_f16x2(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf8x2tof16x2-nvvmconvertf8x2tof16x2op
     """
-    return _rt.build(_op_convert_f8x2_to_f16x2, (dst, src, relu, src_type, attributes), loc, ip)
+    return _op_convert_f8x2_to_f16x2.build(loc, ip, dst, src, relu, src_type, attributes)
 
 
 _op_convert_float_to_tf32 = _rt.Spec(
@@ -17868,7 +17868,7 @@ def convert_float_to_tf32(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertfloattotf32-nvvmconvertfloattotf32op
     """
-    return _rt.build(_op_convert_float_to_tf32, (res, src, rnd, sat, relu, attributes), loc, ip)
+    return _op_convert_float_to_tf32.build(loc, ip, res, src, rnd, sat, relu, attributes)
 
 
 _op_convert_f8x2_to_bf16x2 = _rt.Spec(
@@ -17970,7 +17970,7 @@ def convert_f8x2_to_bf16x2(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf8x2tobf16x2-nvvmconvertf8x2tobf16x2op
     """
-    return _rt.build(_op_convert_f8x2_to_bf16x2, (dst, src, src_type, attributes), loc, ip)
+    return _op_convert_f8x2_to_bf16x2.build(loc, ip, dst, src, src_type, attributes)
 
 
 _op_convert_f32x4_to_f4x4 = _rt.Spec(
@@ -18099,7 +18099,7 @@ def convert_f32x4_to_f4x4(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x4tof4x4-nvvmconvertf32x4tof4x4op
     """
-    return _rt.build(_op_convert_f32x4_to_f4x4, (dst, src, rbits, relu, dst_ty, attributes), loc, ip)
+    return _op_convert_f32x4_to_f4x4.build(loc, ip, dst, src, rbits, relu, dst_ty, attributes)
 
 
 _op_convert_f32x4_to_f6x4 = _rt.Spec(
@@ -18228,7 +18228,7 @@ def convert_f32x4_to_f6x4(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x4tof6x4-nvvmconvertf32x4tof6x4op
     """
-    return _rt.build(_op_convert_f32x4_to_f6x4, (dst, src, rbits, relu, dst_ty, attributes), loc, ip)
+    return _op_convert_f32x4_to_f6x4.build(loc, ip, dst, src, rbits, relu, dst_ty, attributes)
 
 
 _op_convert_f32x4_to_f8x4 = _rt.Spec(
@@ -18357,7 +18357,7 @@ def convert_f32x4_to_f8x4(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x4tof8x4-nvvmconvertf32x4tof8x4op
     """
-    return _rt.build(_op_convert_f32x4_to_f8x4, (dst, src, rbits, relu, dst_ty, attributes), loc, ip)
+    return _op_convert_f32x4_to_f8x4.build(loc, ip, dst, src, rbits, relu, dst_ty, attributes)
 
 
 _op_convert_f32x2_to_f16x2 = _rt.Spec(
@@ -18507,7 +18507,7 @@ def convert_f32x2_to_f16x2(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x2tof16x2-nvvmconvertf32x2tof16x2op
     """
-    return _rt.build(_op_convert_f32x2_to_f16x2, (dst, src_hi, src_lo, random_bits, rnd, sat, relu, attributes), loc, ip)
+    return _op_convert_f32x2_to_f16x2.build(loc, ip, dst, src_hi, src_lo, random_bits, rnd, sat, relu, attributes)
 
 
 _op_convert_f32x2_to_bf16x2 = _rt.Spec(
@@ -18657,7 +18657,7 @@ def convert_f32x2_to_bf16x2(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmconvertf32x2tobf16x2-nvvmconvertf32x2tobf16x2op
     """
-    return _rt.build(_op_convert_f32x2_to_bf16x2, (dst, src_hi, src_lo, random_bits, rnd, sat, relu, attributes), loc, ip)
+    return _op_convert_f32x2_to_bf16x2.build(loc, ip, dst, src_hi, src_lo, random_bits, rnd, sat, relu, attributes)
 
 
 _op_cp_async_bulk_prefetch = _rt.Spec(
@@ -18755,7 +18755,7 @@ def cp_async_bulk_prefetch(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmcpasyncbulkprefetch-nvvmcpasyncbulkprefetchop
     """
-    return _rt.build(_op_cp_async_bulk_prefetch, (src_mem, size, l2_cache_hint, attributes), loc, ip)
+    return _op_cp_async_bulk_prefetch.build(loc, ip, src_mem, size, l2_cache_hint, attributes)
 
 
 _op_tcgen05_mma_smem_desc = _rt.Spec(
@@ -18916,7 +18916,7 @@ def tcgen05_mma_smem_desc(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05mma_smem_desc-nvvmtcgen05mmasmemdescop
     """
-    return _rt.build(_op_tcgen05_mma_smem_desc, (res, start_addr, leading_dim_offset, stride_dim_offset, base_offset, leading_dim_mode, swizzle_mode, attributes), loc, ip)
+    return _op_tcgen05_mma_smem_desc.build(loc, ip, res, start_addr, leading_dim_offset, stride_dim_offset, base_offset, leading_dim_mode, swizzle_mode, attributes)
 
 
 _op_tcgen05_shift = _rt.Spec(
@@ -19000,7 +19000,7 @@ def tcgen05_shift(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05shift-nvvmtcgen05shiftop
     """
-    return _rt.build(_op_tcgen05_shift, (taddr, group, attributes), loc, ip)
+    return _op_tcgen05_shift.build(loc, ip, taddr, group, attributes)
 
 
 _op_tcgen05_dealloc = _rt.Spec(
@@ -19099,7 +19099,7 @@ def tcgen05_dealloc(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05dealloc-nvvmtcgen05deallocop
     """
-    return _rt.build(_op_tcgen05_dealloc, (taddr, n_cols, group, attributes), loc, ip)
+    return _op_tcgen05_dealloc.build(loc, ip, taddr, n_cols, group, attributes)
 
 
 _op_tcgen05_cp = _rt.Spec(
@@ -19243,7 +19243,7 @@ def tcgen05_cp(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05cp-nvvmtcgen05cpop
     """
-    return _rt.build(_op_tcgen05_cp, (taddr, smem_desc, shape, group, multicast, src_format, attributes), loc, ip)
+    return _op_tcgen05_cp.build(loc, ip, taddr, smem_desc, shape, group, multicast, src_format, attributes)
 
 
 _op_match_sync = _rt.Spec(
@@ -19360,7 +19360,7 @@ def match_sync(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmmatchsync-nvvmmatchsyncop
     """
-    return _rt.build(_op_match_sync, (res, thread_mask, val, kind, attributes), loc, ip)
+    return _op_match_sync.build(loc, ip, res, thread_mask, val, kind, attributes)
 
 
 _op_shfl_sync = _rt.Spec(
@@ -19518,7 +19518,7 @@ def shfl_sync(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmshflsync-nvvmshflop
     """
-    return _rt.build(_op_shfl_sync, (res, thread_mask, val, offset, mask_and_clamp, kind, return_value_and_is_valid, attributes), loc, ip)
+    return _op_shfl_sync.build(loc, ip, res, thread_mask, val, offset, mask_and_clamp, kind, return_value_and_is_valid, attributes)
 
 
 _op_cp_async_bulk_tensor_prefetch = _rt.Spec(
@@ -19644,7 +19644,7 @@ def cp_async_bulk_tensor_prefetch(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmcpasyncbulktensorprefetch-nvvmcpasyncbulktensorprefetchop
     """
-    return _rt.build(_op_cp_async_bulk_tensor_prefetch, (tma_descriptor, coordinates, im2col_offsets, l2_cache_hint, mode, attributes), loc, ip)
+    return _op_cp_async_bulk_tensor_prefetch.build(loc, ip, tma_descriptor, coordinates, im2col_offsets, l2_cache_hint, mode, attributes)
 
 
 _op_cp_async_bulk_tensor_reduce = _rt.Spec(
@@ -19785,7 +19785,7 @@ def cp_async_bulk_tensor_reduce(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmcpasyncbulktensorreduce-nvvmcpasyncbulktensorreduceop
     """
-    return _rt.build(_op_cp_async_bulk_tensor_reduce, (tma_descriptor, src_mem, coordinates, l2_cache_hint, red_kind, mode, attributes), loc, ip)
+    return _op_cp_async_bulk_tensor_reduce.build(loc, ip, tma_descriptor, src_mem, coordinates, l2_cache_hint, red_kind, mode, attributes)
 
 
 _op_cp_async_bulk_tensor_global_shared_cta = _rt.Spec(
@@ -19923,7 +19923,7 @@ def cp_async_bulk_tensor_global_shared_cta(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmcpasyncbulktensorglobalsharedcta-nvvmcpasyncbulktensorsharedctatoglobalop
     """
-    return _rt.build(_op_cp_async_bulk_tensor_global_shared_cta, (tma_descriptor, src_mem, coordinates, l2_cache_hint, predicate, mode, attributes), loc, ip)
+    return _op_cp_async_bulk_tensor_global_shared_cta.build(loc, ip, tma_descriptor, src_mem, coordinates, l2_cache_hint, predicate, mode, attributes)
 
 
 _op_tcgen05_ld = _rt.Spec(
@@ -20049,7 +20049,7 @@ def tcgen05_ld(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05ld-nvvmtcgen05ldop
     """
-    return _rt.build(_op_tcgen05_ld, (res, tmem_addr, offset, pack, shape, attributes), loc, ip)
+    return _op_tcgen05_ld.build(loc, ip, res, tmem_addr, offset, pack, shape, attributes)
 
 
 _op_tcgen05_st = _rt.Spec(
@@ -20175,7 +20175,7 @@ def tcgen05_st(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmtcgen05st-nvvmtcgen05stop
     """
-    return _rt.build(_op_tcgen05_st, (tmem_addr, val, offset, unpack, shape, attributes), loc, ip)
+    return _op_tcgen05_st.build(loc, ip, tmem_addr, val, offset, unpack, shape, attributes)
 
 
 _op_clusterlaunchcontrol_query_cancel = _rt.Spec(
@@ -20277,7 +20277,7 @@ def clusterlaunchcontrol_query_cancel(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmclusterlaunchcontrolquerycancel-nvvmclusterlaunchcontrolquerycancelop
     """
-    return _rt.build(_op_clusterlaunchcontrol_query_cancel, (res, try_cancel_response, query_type, attributes), loc, ip)
+    return _op_clusterlaunchcontrol_query_cancel.build(loc, ip, res, try_cancel_response, query_type, attributes)
 
 
 _op_redux_sync = _rt.Spec(
@@ -20418,7 +20418,7 @@ def redux_sync(
 
     https://mlir.llvm.org/docs/Dialects/NVVMDialect/#nvvmreduxsync-nvvmreduxop
     """
-    return _rt.build(_op_redux_sync, (res, val, mask_and_clamp, kind, abs, nan, attributes), loc, ip)
+    return _op_redux_sync.build(loc, ip, res, val, mask_and_clamp, kind, abs, nan, attributes)
 
 
 _def_action_attr = _rt.Definition("#nvvm.action", "action_attr", (("value", "value"),), ("value", ("enum", SetMaxRegisterAction)))

@@ -598,7 +598,7 @@ def barrier(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompbarrier-ompbarrierop
     """
-    return _rt.build(_op_barrier, (attributes,), loc, ip)
+    return _op_barrier.build(loc, ip, attributes)
 
 
 _op_taskyield = _rt.Spec(
@@ -650,7 +650,7 @@ def taskyield(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omptaskyield-omptaskyieldop
     """
-    return _rt.build(_op_taskyield, (attributes,), loc, ip)
+    return _op_taskyield.build(loc, ip, attributes)
 
 
 _op_terminator = _rt.Spec(
@@ -703,7 +703,7 @@ def terminator(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompterminator-ompterminatorop
     """
-    return _rt.build(_op_terminator, (attributes,), loc, ip)
+    return _op_terminator.build(loc, ip, attributes)
 
 
 _op_new_cli = _rt.Spec(
@@ -770,7 +770,7 @@ def new_cli(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompnew_cli-ompnewcliop
     """
-    return _rt.build(_op_new_cli, (result, attributes), loc, ip)
+    return _op_new_cli.build(loc, ip, result, attributes)
 
 
 _op_cancellation_point = _rt.Spec(
@@ -842,7 +842,7 @@ def cancellation_point(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompcancellation_point-ompcancellationpointop
     """
-    return _rt.build(_op_cancellation_point, (cancel_directive, attributes), loc, ip)
+    return _op_cancellation_point.build(loc, ip, cancel_directive, attributes)
 
 
 _op_critical_declare = _rt.Spec(
@@ -925,7 +925,7 @@ def critical_declare(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompcriticaldeclare-ompcriticaldeclareop
     """
-    return _rt.build(_op_critical_declare, (sym_name, hint, attributes), loc, ip)
+    return _op_critical_declare.build(loc, ip, sym_name, hint, attributes)
 
 
 _op_simd = _rt.Spec(
@@ -1234,7 +1234,7 @@ def simd(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompsimd-ompsimdop
     """
-    return _rt.build(_op_simd, (aligned_vars, if_expr, linear_vars, linear_step_vars, nontemporal_vars, private_vars, reduction_vars, alignments, linear_var_types, order, order_mod, private_syms, private_needs_barrier, reduction_mod, reduction_byref, reduction_syms, safelen, simdlen, attributes), loc, ip, (region,))
+    return _op_simd.build(loc, ip, aligned_vars, if_expr, linear_vars, linear_step_vars, nontemporal_vars, private_vars, reduction_vars, alignments, linear_var_types, order, order_mod, private_syms, private_needs_barrier, reduction_mod, reduction_byref, reduction_syms, safelen, simdlen, attributes, region)
 
 
 _op_single = _rt.Spec(
@@ -1415,7 +1415,7 @@ def single(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompsingle-ompsingleop
     """
-    return _rt.build(_op_single, (allocate_vars, allocator_vars, copyprivate_vars, private_vars, copyprivate_syms, nowait, private_syms, private_needs_barrier, attributes), loc, ip, (region,))
+    return _op_single.build(loc, ip, allocate_vars, allocator_vars, copyprivate_vars, private_vars, copyprivate_syms, nowait, private_syms, private_needs_barrier, attributes, region)
 
 
 _op_target = _rt.Spec(
@@ -1761,7 +1761,7 @@ def target(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omptarget-omptargetop
     """
-    return _rt.build(_op_target, (allocate_vars, allocator_vars, depend_vars, device, has_device_addr_vars, host_eval_vars, if_expr, in_reduction_vars, is_device_ptr_vars, map_vars, private_vars, thread_limit, bare, depend_kinds, in_reduction_byref, in_reduction_syms, nowait, private_syms, private_needs_barrier, private_maps, attributes), loc, ip, (region,))
+    return _op_target.build(loc, ip, allocate_vars, allocator_vars, depend_vars, device, has_device_addr_vars, host_eval_vars, if_expr, in_reduction_vars, is_device_ptr_vars, map_vars, private_vars, thread_limit, bare, depend_kinds, in_reduction_byref, in_reduction_syms, nowait, private_syms, private_needs_barrier, private_maps, attributes, region)
 
 
 _op_task = _rt.Spec(
@@ -2047,7 +2047,7 @@ def task(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omptask-omptaskop
     """
-    return _rt.build(_op_task, (allocate_vars, allocator_vars, depend_vars, final, if_expr, in_reduction_vars, priority, private_vars, event_handle, depend_kinds, in_reduction_byref, in_reduction_syms, mergeable, private_syms, private_needs_barrier, untied, attributes), loc, ip, (region,))
+    return _op_task.build(loc, ip, allocate_vars, allocator_vars, depend_vars, final, if_expr, in_reduction_vars, priority, private_vars, event_handle, depend_kinds, in_reduction_byref, in_reduction_syms, mergeable, private_syms, private_needs_barrier, untied, attributes, region)
 
 
 _op_distribute = _rt.Spec(
@@ -2239,7 +2239,7 @@ def distribute(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompdistribute-ompdistributeop
     """
-    return _rt.build(_op_distribute, (allocate_vars, allocator_vars, dist_schedule_chunk_size, private_vars, dist_schedule_static, order, order_mod, private_syms, private_needs_barrier, attributes), loc, ip, (region,))
+    return _op_distribute.build(loc, ip, allocate_vars, allocator_vars, dist_schedule_chunk_size, private_vars, dist_schedule_static, order, order_mod, private_syms, private_needs_barrier, attributes, region)
 
 
 _op_taskloop = _rt.Spec(
@@ -2602,7 +2602,7 @@ def taskloop(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omptaskloop-omptaskloopop
     """
-    return _rt.build(_op_taskloop, (allocate_vars, allocator_vars, final, grainsize, if_expr, in_reduction_vars, num_tasks, priority, private_vars, reduction_vars, grainsize_mod, in_reduction_byref, in_reduction_syms, mergeable, nogroup, num_tasks_mod, private_syms, private_needs_barrier, reduction_mod, reduction_byref, reduction_syms, untied, attributes), loc, ip, (region,))
+    return _op_taskloop.build(loc, ip, allocate_vars, allocator_vars, final, grainsize, if_expr, in_reduction_vars, num_tasks, priority, private_vars, reduction_vars, grainsize_mod, in_reduction_byref, in_reduction_syms, mergeable, nogroup, num_tasks_mod, private_syms, private_needs_barrier, reduction_mod, reduction_byref, reduction_syms, untied, attributes, region)
 
 
 _op_teams = _rt.Spec(
@@ -2846,7 +2846,7 @@ def teams(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompteams-ompteamsop
     """
-    return _rt.build(_op_teams, (allocate_vars, allocator_vars, if_expr, num_teams_lower, num_teams_upper, private_vars, reduction_vars, thread_limit, private_syms, private_needs_barrier, reduction_mod, reduction_byref, reduction_syms, attributes), loc, ip, (region,))
+    return _op_teams.build(loc, ip, allocate_vars, allocator_vars, if_expr, num_teams_lower, num_teams_upper, private_vars, reduction_vars, thread_limit, private_syms, private_needs_barrier, reduction_mod, reduction_byref, reduction_syms, attributes, region)
 
 
 _op_parallel = _rt.Spec(
@@ -3081,7 +3081,7 @@ def parallel(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompparallel-ompparallelop
     """
-    return _rt.build(_op_parallel, (allocate_vars, allocator_vars, if_expr, num_threads, private_vars, reduction_vars, private_syms, private_needs_barrier, proc_bind_kind, reduction_mod, reduction_byref, reduction_syms, attributes), loc, ip, (region,))
+    return _op_parallel.build(loc, ip, allocate_vars, allocator_vars, if_expr, num_threads, private_vars, reduction_vars, private_syms, private_needs_barrier, proc_bind_kind, reduction_mod, reduction_byref, reduction_syms, attributes, region)
 
 
 _op_wsloop = _rt.Spec(
@@ -3420,7 +3420,7 @@ def wsloop(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompwsloop-ompwsloopop
     """
-    return _rt.build(_op_wsloop, (allocate_vars, allocator_vars, linear_vars, linear_step_vars, private_vars, reduction_vars, schedule_chunk, linear_var_types, nowait, order, order_mod, ordered, private_syms, private_needs_barrier, reduction_mod, reduction_byref, reduction_syms, schedule_kind, schedule_mod, schedule_simd, attributes), loc, ip, (region,))
+    return _op_wsloop.build(loc, ip, allocate_vars, allocator_vars, linear_vars, linear_step_vars, private_vars, reduction_vars, schedule_chunk, linear_var_types, nowait, order, order_mod, ordered, private_syms, private_needs_barrier, reduction_mod, reduction_byref, reduction_syms, schedule_kind, schedule_mod, schedule_simd, attributes, region)
 
 
 _op_sections = _rt.Spec(
@@ -3628,7 +3628,7 @@ def sections(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompsections-ompsectionsop
     """
-    return _rt.build(_op_sections, (allocate_vars, allocator_vars, private_vars, reduction_vars, nowait, private_syms, private_needs_barrier, reduction_mod, reduction_byref, reduction_syms, attributes), loc, ip, (region,))
+    return _op_sections.build(loc, ip, allocate_vars, allocator_vars, private_vars, reduction_vars, nowait, private_syms, private_needs_barrier, reduction_mod, reduction_byref, reduction_syms, attributes, region)
 
 
 _op_taskgroup = _rt.Spec(
@@ -3773,7 +3773,7 @@ def taskgroup(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omptaskgroup-omptaskgroupop
     """
-    return _rt.build(_op_taskgroup, (allocate_vars, allocator_vars, task_reduction_vars, task_reduction_byref, task_reduction_syms, attributes), loc, ip, (region,))
+    return _op_taskgroup.build(loc, ip, allocate_vars, allocator_vars, task_reduction_vars, task_reduction_byref, task_reduction_syms, attributes, region)
 
 
 _op_unroll_heuristic = _rt.Spec(
@@ -3844,7 +3844,7 @@ def unroll_heuristic(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompunroll_heuristic-ompunrollheuristicop
     """
-    return _rt.build(_op_unroll_heuristic, (applyee, attributes), loc, ip)
+    return _op_unroll_heuristic.build(loc, ip, applyee, attributes)
 
 
 _op_taskwait = _rt.Spec(
@@ -3941,7 +3941,7 @@ def taskwait(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omptaskwait-omptaskwaitop
     """
-    return _rt.build(_op_taskwait, (depend_vars, depend_kinds, nowait, attributes), loc, ip)
+    return _op_taskwait.build(loc, ip, depend_vars, depend_kinds, nowait, attributes)
 
 
 _op_target_enter_data = _rt.Spec(
@@ -4079,7 +4079,7 @@ def target_enter_data(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omptarget_enter_data-omptargetenterdataop
     """
-    return _rt.build(_op_target_enter_data, (depend_vars, device, if_expr, map_vars, depend_kinds, nowait, attributes), loc, ip)
+    return _op_target_enter_data.build(loc, ip, depend_vars, device, if_expr, map_vars, depend_kinds, nowait, attributes)
 
 
 _op_target_exit_data = _rt.Spec(
@@ -4217,7 +4217,7 @@ def target_exit_data(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omptarget_exit_data-omptargetexitdataop
     """
-    return _rt.build(_op_target_exit_data, (depend_vars, device, if_expr, map_vars, depend_kinds, nowait, attributes), loc, ip)
+    return _op_target_exit_data.build(loc, ip, depend_vars, device, if_expr, map_vars, depend_kinds, nowait, attributes)
 
 
 _op_target_update = _rt.Spec(
@@ -4355,7 +4355,7 @@ def target_update(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omptarget_update-omptargetupdateop
     """
-    return _rt.build(_op_target_update, (depend_vars, device, if_expr, map_vars, depend_kinds, nowait, attributes), loc, ip)
+    return _op_target_update.build(loc, ip, depend_vars, device, if_expr, map_vars, depend_kinds, nowait, attributes)
 
 
 _op_target_freemem = _rt.Spec(
@@ -4442,7 +4442,7 @@ def target_freemem(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omptarget_freemem-omptargetfreememop
     """
-    return _rt.build(_op_target_freemem, (device, heapref, attributes), loc, ip)
+    return _op_target_freemem.build(loc, ip, device, heapref, attributes)
 
 
 _op_target_data = _rt.Spec(
@@ -4584,7 +4584,7 @@ def target_data(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omptarget_data-omptargetdataop
     """
-    return _rt.build(_op_target_data, (device, if_expr, map_vars, use_device_addr_vars, use_device_ptr_vars, attributes), loc, ip, (region,))
+    return _op_target_data.build(loc, ip, device, if_expr, map_vars, use_device_addr_vars, use_device_ptr_vars, attributes, region)
 
 
 _op_target_allocmem = _rt.Spec(
@@ -4735,7 +4735,7 @@ def target_allocmem(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omptarget_allocmem-omptargetallocmemop
     """
-    return _rt.build(_op_target_allocmem, (result, device, typeparams, shape, in_type, uniq_name, bindc_name, attributes), loc, ip)
+    return _op_target_allocmem.build(loc, ip, result, device, typeparams, shape, in_type, uniq_name, bindc_name, attributes)
 
 
 _op_ordered = _rt.Spec(
@@ -4833,7 +4833,7 @@ def ordered(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompordered-omporderedop
     """
-    return _rt.build(_op_ordered, (doacross_depend_vars, doacross_depend_type, doacross_num_loops, attributes), loc, ip)
+    return _op_ordered.build(loc, ip, doacross_depend_vars, doacross_depend_type, doacross_num_loops, attributes)
 
 
 _op_masked = _rt.Spec(
@@ -4913,7 +4913,7 @@ def masked(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompmasked-ompmaskedop
     """
-    return _rt.build(_op_masked, (filtered_thread_id, attributes), loc, ip, (region,))
+    return _op_masked.build(loc, ip, filtered_thread_id, attributes, region)
 
 
 _op_tile = _rt.Spec(
@@ -5015,7 +5015,7 @@ def tile(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omptile-omptileop
     """
-    return _rt.build(_op_tile, (generatees, applyees, sizes, attributes), loc, ip)
+    return _op_tile.build(loc, ip, generatees, applyees, sizes, attributes)
 
 
 _op_cancel = _rt.Spec(
@@ -5099,7 +5099,7 @@ def cancel(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompcancel-ompcancelop
     """
-    return _rt.build(_op_cancel, (if_expr, cancel_directive, attributes), loc, ip)
+    return _op_cancel.build(loc, ip, if_expr, cancel_directive, attributes)
 
 
 _op_scan = _rt.Spec(
@@ -5186,7 +5186,7 @@ def scan(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompscan-ompscanop
     """
-    return _rt.build(_op_scan, (inclusive_vars, exclusive_vars, attributes), loc, ip)
+    return _op_scan.build(loc, ip, inclusive_vars, exclusive_vars, attributes)
 
 
 _op_loop_nest = _rt.Spec(
@@ -5338,7 +5338,7 @@ def loop_nest(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omploop_nest-omploopnestop
     """
-    return _rt.build(_op_loop_nest, (loop_lower_bounds, loop_upper_bounds, loop_steps, collapse_num_loops, loop_inclusive, tile_sizes, attributes), loc, ip, (region,))
+    return _op_loop_nest.build(loc, ip, loop_lower_bounds, loop_upper_bounds, loop_steps, collapse_num_loops, loop_inclusive, tile_sizes, attributes, region)
 
 
 _op_map_bounds = _rt.Spec(
@@ -5476,7 +5476,7 @@ def map_bounds(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompmapbounds-ompmapboundsop
     """
-    return _rt.build(_op_map_bounds, (result, lower_bound, upper_bound, extent, stride, start_idx, stride_in_bytes, attributes), loc, ip)
+    return _op_map_bounds.build(loc, ip, result, lower_bound, upper_bound, extent, stride, start_idx, stride_in_bytes, attributes)
 
 
 _op_declare_mapper_info = _rt.Spec(
@@ -5548,7 +5548,7 @@ def declare_mapper_info(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompdeclare_mapperinfo-ompdeclaremapperinfoop
     """
-    return _rt.build(_op_declare_mapper_info, (map_vars, attributes), loc, ip)
+    return _op_declare_mapper_info.build(loc, ip, map_vars, attributes)
 
 
 _op_loop = _rt.Spec(
@@ -5749,7 +5749,7 @@ def loop(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omploop-omploopop
     """
-    return _rt.build(_op_loop, (private_vars, reduction_vars, bind_kind, private_syms, private_needs_barrier, order, order_mod, reduction_mod, reduction_byref, reduction_syms, attributes), loc, ip, (region,))
+    return _op_loop.build(loc, ip, private_vars, reduction_vars, bind_kind, private_syms, private_needs_barrier, order, order_mod, reduction_mod, reduction_byref, reduction_syms, attributes, region)
 
 
 _op_yield_ = _rt.Spec(
@@ -5820,7 +5820,7 @@ def yield_(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompyield-ompyieldop
     """
-    return _rt.build(_op_yield_, (results, attributes), loc, ip)
+    return _op_yield_.build(loc, ip, results, attributes)
 
 
 _op_threadprivate = _rt.Spec(
@@ -5906,7 +5906,7 @@ def threadprivate(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompthreadprivate-ompthreadprivateop
     """
-    return _rt.build(_op_threadprivate, (tls_addr, sym_addr, attributes), loc, ip)
+    return _op_threadprivate.build(loc, ip, tls_addr, sym_addr, attributes)
 
 
 _op_canonical_loop = _rt.Spec(
@@ -6006,7 +6006,7 @@ def canonical_loop(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompcanonical_loop-ompcanonicalloopop
     """
-    return _rt.build(_op_canonical_loop, (trip_count, cli, attributes), loc, ip, (region,))
+    return _op_canonical_loop.build(loc, ip, trip_count, cli, attributes, region)
 
 
 _op_flush = _rt.Spec(
@@ -6076,7 +6076,7 @@ def flush(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompflush-ompflushop
     """
-    return _rt.build(_op_flush, (var_list, attributes), loc, ip)
+    return _op_flush.build(loc, ip, var_list, attributes)
 
 
 _op_allocate_dir = _rt.Spec(
@@ -6172,7 +6172,7 @@ def allocate_dir(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompallocate_dir-ompallocatedirop
     """
-    return _rt.build(_op_allocate_dir, (var_list, allocator, align, attributes), loc, ip)
+    return _op_allocate_dir.build(loc, ip, var_list, allocator, align, attributes)
 
 
 _op_map_info = _rt.Spec(
@@ -6394,7 +6394,7 @@ def map_info(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompmapinfo-ompmapinfoop
     """
-    return _rt.build(_op_map_info, (omp_ptr, var_ptr, var_ptr_ptr, members, bounds, var_type, map_type, map_capture_type, members_index, mapper_id, name, partial_map, attributes), loc, ip)
+    return _op_map_info.build(loc, ip, omp_ptr, var_ptr, var_ptr_ptr, members, bounds, var_type, map_type, map_capture_type, members_index, mapper_id, name, partial_map, attributes)
 
 
 _op_atomic_write = _rt.Spec(
@@ -6507,7 +6507,7 @@ def atomic_write(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompatomicwrite-ompatomicwriteop
     """
-    return _rt.build(_op_atomic_write, (x, expr, hint, memory_order, attributes), loc, ip)
+    return _op_atomic_write.build(loc, ip, x, expr, hint, memory_order, attributes)
 
 
 _op_atomic_read = _rt.Spec(
@@ -6635,7 +6635,7 @@ def atomic_read(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompatomicread-ompatomicreadop
     """
-    return _rt.build(_op_atomic_read, (x, v, element_type, hint, memory_order, attributes), loc, ip)
+    return _op_atomic_read.build(loc, ip, x, v, element_type, hint, memory_order, attributes)
 
 
 _op_atomic_update = _rt.Spec(
@@ -6760,7 +6760,7 @@ def atomic_update(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompatomicupdate-ompatomicupdateop
     """
-    return _rt.build(_op_atomic_update, (x, atomic_control, hint, memory_order, attributes), loc, ip, (region,))
+    return _op_atomic_update.build(loc, ip, x, atomic_control, hint, memory_order, attributes, region)
 
 
 _op_declare_reduction = _rt.Spec(
@@ -6955,7 +6955,7 @@ def declare_reduction(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompdeclare_reduction-ompdeclarereductionop
     """
-    return _rt.build(_op_declare_reduction, (sym_name, type, byref_element_type, attributes), loc, ip, (alloc_region, initializer_region, reduction_region, atomic_reduction_region, cleanup_region, data_ptr_ptr_region))
+    return _op_declare_reduction.build(loc, ip, sym_name, type, byref_element_type, attributes, alloc_region, initializer_region, reduction_region, atomic_reduction_region, cleanup_region, data_ptr_ptr_region)
 
 
 _op_declare_mapper = _rt.Spec(
@@ -7057,7 +7057,7 @@ def declare_mapper(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompdeclare_mapper-ompdeclaremapperop
     """
-    return _rt.build(_op_declare_mapper, (sym_name, type, attributes), loc, ip, (body,))
+    return _op_declare_mapper.build(loc, ip, sym_name, type, attributes, body)
 
 
 _op_private = _rt.Spec(
@@ -7206,7 +7206,7 @@ def private(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompprivate-ompprivateclauseop
     """
-    return _rt.build(_op_private, (sym_name, type, data_sharing_type, attributes), loc, ip, (init_region, copy_region, dealloc_region))
+    return _op_private.build(loc, ip, sym_name, type, data_sharing_type, attributes, init_region, copy_region, dealloc_region)
 
 
 _op_master = _rt.Spec(
@@ -7274,7 +7274,7 @@ def master(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompmaster-ompmasterop
     """
-    return _rt.build(_op_master, (attributes,), loc, ip, (region,))
+    return _op_master.build(loc, ip, attributes, region)
 
 
 _op_section = _rt.Spec(
@@ -7343,7 +7343,7 @@ def section(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompsection-ompsectionop
     """
-    return _rt.build(_op_section, (attributes,), loc, ip, (region,))
+    return _op_section.build(loc, ip, attributes, region)
 
 
 _op_workdistribute = _rt.Spec(
@@ -7416,7 +7416,7 @@ def workdistribute(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompworkdistribute-ompworkdistributeop
     """
-    return _rt.build(_op_workdistribute, (attributes,), loc, ip, (region,))
+    return _op_workdistribute.build(loc, ip, attributes, region)
 
 
 _op_workshare_loop_wrapper = _rt.Spec(
@@ -7488,7 +7488,7 @@ def workshare_loop_wrapper(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompworkshareloop_wrapper-ompworkshareloopwrapperop
     """
-    return _rt.build(_op_workshare_loop_wrapper, (attributes,), loc, ip, (region,))
+    return _op_workshare_loop_wrapper.build(loc, ip, attributes, region)
 
 
 _op_atomic_capture = _rt.Spec(
@@ -7587,7 +7587,7 @@ def atomic_capture(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompatomiccapture-ompatomiccaptureop
     """
-    return _rt.build(_op_atomic_capture, (hint, memory_order, attributes), loc, ip, (region,))
+    return _op_atomic_capture.build(loc, ip, hint, memory_order, attributes, region)
 
 
 _op_critical = _rt.Spec(
@@ -7667,7 +7667,7 @@ def critical(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompcritical-ompcriticalop
     """
-    return _rt.build(_op_critical, (name, attributes), loc, ip, (region,))
+    return _op_critical.build(loc, ip, name, attributes, region)
 
 
 _op_workshare = _rt.Spec(
@@ -7749,7 +7749,7 @@ def workshare(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#ompworkshare-ompworkshareop
     """
-    return _rt.build(_op_workshare, (nowait, attributes), loc, ip, (region,))
+    return _op_workshare.build(loc, ip, nowait, attributes, region)
 
 
 _op_ordered_region = _rt.Spec(
@@ -7833,7 +7833,7 @@ def ordered_region(
 
     https://mlir.llvm.org/docs/Dialects/OpenMPDialect/ODS/#omporderedregion-omporderedregionop
     """
-    return _rt.build(_op_ordered_region, (par_level_simd, attributes), loc, ip, (region,))
+    return _op_ordered_region.build(loc, ip, par_level_simd, attributes, region)
 
 
 _def_cli_type = _rt.Definition("!omp.cli", "cli_type", (), on={19: None})

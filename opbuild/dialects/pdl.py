@@ -184,7 +184,7 @@ def type(
 
     https://mlir.llvm.org/docs/Dialects/PDLOps/#pdltype-pdltypeop
     """
-    return _rt.build(_op_type, (result, constant_type, attributes), loc, ip)
+    return _op_type.build(loc, ip, result, constant_type, attributes)
 
 
 _op_types = _rt.Spec(
@@ -265,7 +265,7 @@ def types(
 
     https://mlir.llvm.org/docs/Dialects/PDLOps/#pdltypes-pdltypesop
     """
-    return _rt.build(_op_types, (result, constant_types, attributes), loc, ip)
+    return _op_types.build(loc, ip, result, constant_types, attributes)
 
 
 _op_apply_native_rewrite = _rt.Spec(
@@ -371,7 +371,7 @@ def apply_native_rewrite(
 
     https://mlir.llvm.org/docs/Dialects/PDLOps/#pdlapply_native_rewrite-pdlapplynativerewriteop
     """
-    return _rt.build(_op_apply_native_rewrite, (results, args, name, attributes), loc, ip)
+    return _op_apply_native_rewrite.build(loc, ip, results, args, name, attributes)
 
 
 _op_apply_native_constraint = _rt.Spec(
@@ -489,7 +489,7 @@ def apply_native_constraint(
 
     https://mlir.llvm.org/docs/Dialects/PDLOps/#pdlapply_native_constraint-pdlapplynativeconstraintop
     """
-    return _rt.build(_op_apply_native_constraint, (results, args, name, is_negated, attributes), loc, ip)
+    return _op_apply_native_constraint.build(loc, ip, results, args, name, is_negated, attributes)
 
 
 _op_range = _rt.Spec(
@@ -570,7 +570,7 @@ def range(
 
     https://mlir.llvm.org/docs/Dialects/PDLOps/#pdlrange-pdlrangeop
     """
-    return _rt.build(_op_range, (result, arguments, attributes), loc, ip)
+    return _op_range.build(loc, ip, result, arguments, attributes)
 
 
 _op_erase = _rt.Spec(
@@ -640,7 +640,7 @@ def erase(
 
     https://mlir.llvm.org/docs/Dialects/PDLOps/#pdlerase-pdleraseop
     """
-    return _rt.build(_op_erase, (op_value, attributes), loc, ip)
+    return _op_erase.build(loc, ip, op_value, attributes)
 
 
 _op_replace = _rt.Spec(
@@ -738,7 +738,7 @@ def replace(
 
     https://mlir.llvm.org/docs/Dialects/PDLOps/#pdlreplace-pdlreplaceop
     """
-    return _rt.build(_op_replace, (op_value, repl_operation, repl_values, attributes), loc, ip)
+    return _op_replace.build(loc, ip, op_value, repl_operation, repl_values, attributes)
 
 
 _op_operation = _rt.Spec(
@@ -881,7 +881,7 @@ def operation(
 
     https://mlir.llvm.org/docs/Dialects/PDLOps/#pdloperation-pdloperationop
     """
-    return _rt.build(_op_operation, (op, operand_values, attribute_values, type_values, op_name, attribute_value_names, attributes), loc, ip)
+    return _op_operation.build(loc, ip, op, operand_values, attribute_values, type_values, op_name, attribute_value_names, attributes)
 
 
 _op_result = _rt.Spec(
@@ -982,7 +982,7 @@ def result(
 
     https://mlir.llvm.org/docs/Dialects/PDLOps/#pdlresult-pdlresultop
     """
-    return _rt.build(_op_result, (val, parent, index, attributes), loc, ip)
+    return _op_result.build(loc, ip, val, parent, index, attributes)
 
 
 _op_results = _rt.Spec(
@@ -1080,7 +1080,7 @@ def results(
 
     https://mlir.llvm.org/docs/Dialects/PDLOps/#pdlresults-pdlresultsop
     """
-    return _rt.build(_op_results, (val, parent, index, attributes), loc, ip)
+    return _op_results.build(loc, ip, val, parent, index, attributes)
 
 
 _op_rewrite = _rt.Spec(
@@ -1190,7 +1190,7 @@ def rewrite(
 
     https://mlir.llvm.org/docs/Dialects/PDLOps/#pdlrewrite-pdlrewriteop
     """
-    return _rt.build(_op_rewrite, (root, external_args, name, attributes), loc, ip, (body_region,))
+    return _op_rewrite.build(loc, ip, root, external_args, name, attributes, body_region)
 
 
 _op_operand = _rt.Spec(
@@ -1273,7 +1273,7 @@ def operand(
 
     https://mlir.llvm.org/docs/Dialects/PDLOps/#pdloperand-pdloperandop
     """
-    return _rt.build(_op_operand, (value, value_type, attributes), loc, ip)
+    return _op_operand.build(loc, ip, value, value_type, attributes)
 
 
 _op_operands = _rt.Spec(
@@ -1356,7 +1356,7 @@ def operands(
 
     https://mlir.llvm.org/docs/Dialects/PDLOps/#pdloperands-pdloperandsop
     """
-    return _rt.build(_op_operands, (value, value_type, attributes), loc, ip)
+    return _op_operands.build(loc, ip, value, value_type, attributes)
 
 
 _op_attribute = _rt.Spec(
@@ -1451,7 +1451,7 @@ def attribute(
 
     https://mlir.llvm.org/docs/Dialects/PDLOps/#pdlattribute-pdlattributeop
     """
-    return _rt.build(_op_attribute, (attr, value_type, value, attributes), loc, ip)
+    return _op_attribute.build(loc, ip, attr, value_type, value, attributes)
 
 
 _op_pattern = _rt.Spec(
@@ -1549,7 +1549,7 @@ def pattern(
 
     https://mlir.llvm.org/docs/Dialects/PDLOps/#pdlpattern-pdlpatternop
     """
-    return _rt.build(_op_pattern, (benefit, sym_name, attributes), loc, ip, (body_region,))
+    return _op_pattern.build(loc, ip, benefit, sym_name, attributes, body_region)
 
 
 _def_attribute_type = _rt.Definition("!pdl.attribute", "attribute_type", ())

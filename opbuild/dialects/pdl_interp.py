@@ -241,7 +241,7 @@ def continue_(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpcontinue-pdl_interpcontinueop
     """
-    return _rt.build(_op_continue_, (attributes,), loc, ip)
+    return _op_continue_.build(loc, ip, attributes)
 
 
 _op_finalize = _rt.Spec(
@@ -294,7 +294,7 @@ def finalize(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpfinalize-pdl_interpfinalizeop
     """
-    return _rt.build(_op_finalize, (attributes,), loc, ip)
+    return _op_finalize.build(loc, ip, attributes)
 
 
 _op_create_attribute = _rt.Spec(
@@ -380,7 +380,7 @@ def create_attribute(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpcreate_attribute-pdl_interpcreateattributeop
     """
-    return _rt.build(_op_create_attribute, (attribute, value, attributes), loc, ip)
+    return _op_create_attribute.build(loc, ip, attribute, value, attributes)
 
 
 _op_create_type = _rt.Spec(
@@ -461,7 +461,7 @@ def create_type(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpcreate_type-pdl_interpcreatetypeop
     """
-    return _rt.build(_op_create_type, (result, value, attributes), loc, ip)
+    return _op_create_type.build(loc, ip, result, value, attributes)
 
 
 _op_create_types = _rt.Spec(
@@ -542,7 +542,7 @@ def create_types(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpcreate_types-pdl_interpcreatetypesop
     """
-    return _rt.build(_op_create_types, (result, value, attributes), loc, ip)
+    return _op_create_types.build(loc, ip, result, value, attributes)
 
 
 _op_apply_rewrite = _rt.Spec(
@@ -647,7 +647,7 @@ def apply_rewrite(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpapply_rewrite-pdl_interpapplyrewriteop
     """
-    return _rt.build(_op_apply_rewrite, (results, args, name, attributes), loc, ip)
+    return _op_apply_rewrite.build(loc, ip, results, args, name, attributes)
 
 
 _op_apply_constraint = _rt.Spec(
@@ -795,7 +795,7 @@ def apply_constraint(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpapply_constraint-pdl_interpapplyconstraintop
     """
-    return _rt.build(_op_apply_constraint, (results, args, name, is_negated, attributes), loc, ip, (true_dest, false_dest))
+    return _op_apply_constraint.build(loc, ip, results, args, name, is_negated, attributes, true_dest, false_dest)
 
 
 _op_create_range = _rt.Spec(
@@ -876,7 +876,7 @@ def create_range(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpcreate_range-pdl_interpcreaterangeop
     """
-    return _rt.build(_op_create_range, (result, arguments, attributes), loc, ip)
+    return _op_create_range.build(loc, ip, result, arguments, attributes)
 
 
 _op_switch_attribute = _rt.Spec(
@@ -992,7 +992,7 @@ def switch_attribute(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpswitch_attribute-pdl_interpswitchattributeop
     """
-    return _rt.build(_op_switch_attribute, (attribute, case_values, attributes), loc, ip, (default_dest, cases))
+    return _op_switch_attribute.build(loc, ip, attribute, case_values, attributes, default_dest, cases)
 
 
 _op_check_attribute = _rt.Spec(
@@ -1108,7 +1108,7 @@ def check_attribute(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpcheck_attribute-pdl_interpcheckattributeop
     """
-    return _rt.build(_op_check_attribute, (attribute, constant_value, attributes), loc, ip, (true_dest, false_dest))
+    return _op_check_attribute.build(loc, ip, attribute, constant_value, attributes, true_dest, false_dest)
 
 
 _op_erase = _rt.Spec(
@@ -1178,7 +1178,7 @@ def erase(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interperase-pdl_interperaseop
     """
-    return _rt.build(_op_erase, (input_op, attributes), loc, ip)
+    return _op_erase.build(loc, ip, input_op, attributes)
 
 
 _op_get_operand = _rt.Spec(
@@ -1279,7 +1279,7 @@ def get_operand(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpget_operand-pdl_interpgetoperandop
     """
-    return _rt.build(_op_get_operand, (value, input_op, index, attributes), loc, ip)
+    return _op_get_operand.build(loc, ip, value, input_op, index, attributes)
 
 
 _op_get_result = _rt.Spec(
@@ -1380,7 +1380,7 @@ def get_result(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpget_result-pdl_interpgetresultop
     """
-    return _rt.build(_op_get_result, (value, input_op, index, attributes), loc, ip)
+    return _op_get_result.build(loc, ip, value, input_op, index, attributes)
 
 
 _op_get_operands = _rt.Spec(
@@ -1478,7 +1478,7 @@ def get_operands(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpget_operands-pdl_interpgetoperandsop
     """
-    return _rt.build(_op_get_operands, (value, input_op, index, attributes), loc, ip)
+    return _op_get_operands.build(loc, ip, value, input_op, index, attributes)
 
 
 _op_get_results = _rt.Spec(
@@ -1576,7 +1576,7 @@ def get_results(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpget_results-pdl_interpgetresultsop
     """
-    return _rt.build(_op_get_results, (value, input_op, index, attributes), loc, ip)
+    return _op_get_results.build(loc, ip, value, input_op, index, attributes)
 
 
 _op_get_attribute = _rt.Spec(
@@ -1677,7 +1677,7 @@ def get_attribute(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpget_attribute-pdl_interpgetattributeop
     """
-    return _rt.build(_op_get_attribute, (attribute, input_op, name, attributes), loc, ip)
+    return _op_get_attribute.build(loc, ip, attribute, input_op, name, attributes)
 
 
 _op_replace = _rt.Spec(
@@ -1762,7 +1762,7 @@ def replace(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpreplace-pdl_interpreplaceop
     """
-    return _rt.build(_op_replace, (input_op, repl_values, attributes), loc, ip)
+    return _op_replace.build(loc, ip, input_op, repl_values, attributes)
 
 
 _op_switch_operand_count = _rt.Spec(
@@ -1878,7 +1878,7 @@ def switch_operand_count(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpswitch_operand_count-pdl_interpswitchoperandcountop
     """
-    return _rt.build(_op_switch_operand_count, (input_op, case_values, attributes), loc, ip, (default_dest, cases))
+    return _op_switch_operand_count.build(loc, ip, input_op, case_values, attributes, default_dest, cases)
 
 
 _op_switch_result_count = _rt.Spec(
@@ -1994,7 +1994,7 @@ def switch_result_count(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpswitch_result_count-pdl_interpswitchresultcountop
     """
-    return _rt.build(_op_switch_result_count, (input_op, case_values, attributes), loc, ip, (default_dest, cases))
+    return _op_switch_result_count.build(loc, ip, input_op, case_values, attributes, default_dest, cases)
 
 
 _op_switch_operation_name = _rt.Spec(
@@ -2110,7 +2110,7 @@ def switch_operation_name(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpswitch_operation_name-pdl_interpswitchoperationnameop
     """
-    return _rt.build(_op_switch_operation_name, (input_op, case_values, attributes), loc, ip, (default_dest, cases))
+    return _op_switch_operation_name.build(loc, ip, input_op, case_values, attributes, default_dest, cases)
 
 
 _op_check_operand_count = _rt.Spec(
@@ -2238,7 +2238,7 @@ def check_operand_count(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpcheck_operand_count-pdl_interpcheckoperandcountop
     """
-    return _rt.build(_op_check_operand_count, (input_op, count, compare_at_least, attributes), loc, ip, (true_dest, false_dest))
+    return _op_check_operand_count.build(loc, ip, input_op, count, compare_at_least, attributes, true_dest, false_dest)
 
 
 _op_check_result_count = _rt.Spec(
@@ -2366,7 +2366,7 @@ def check_result_count(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpcheck_result_count-pdl_interpcheckresultcountop
     """
-    return _rt.build(_op_check_result_count, (input_op, count, compare_at_least, attributes), loc, ip, (true_dest, false_dest))
+    return _op_check_result_count.build(loc, ip, input_op, count, compare_at_least, attributes, true_dest, false_dest)
 
 
 _op_check_operation_name = _rt.Spec(
@@ -2482,7 +2482,7 @@ def check_operation_name(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpcheck_operation_name-pdl_interpcheckoperationnameop
     """
-    return _rt.build(_op_check_operation_name, (input_op, name, attributes), loc, ip, (true_dest, false_dest))
+    return _op_check_operation_name.build(loc, ip, input_op, name, attributes, true_dest, false_dest)
 
 
 _op_create_operation = _rt.Spec(
@@ -2640,7 +2640,7 @@ def create_operation(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpcreate_operation-pdl_interpcreateoperationop
     """
-    return _rt.build(_op_create_operation, (result_op, input_operands, input_attributes, input_result_types, name, input_attribute_names, inferred_result_types, attributes), loc, ip)
+    return _op_create_operation.build(loc, ip, result_op, input_operands, input_attributes, input_result_types, name, input_attribute_names, inferred_result_types, attributes)
 
 
 _op_record_match = _rt.Spec(
@@ -2795,7 +2795,7 @@ def record_match(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interprecord_match-pdl_interprecordmatchop
     """
-    return _rt.build(_op_record_match, (inputs, matched_ops, rewriter, root_kind, generated_ops, benefit, attributes), loc, ip, (dest,))
+    return _op_record_match.build(loc, ip, inputs, matched_ops, rewriter, root_kind, generated_ops, benefit, attributes, dest)
 
 
 _op_are_equal = _rt.Spec(
@@ -2913,7 +2913,7 @@ def are_equal(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpare_equal-pdl_interpareequalop
     """
-    return _rt.build(_op_are_equal, (lhs, rhs, attributes), loc, ip, (true_dest, false_dest))
+    return _op_are_equal.build(loc, ip, lhs, rhs, attributes, true_dest, false_dest)
 
 
 _op_extract = _rt.Spec(
@@ -3009,7 +3009,7 @@ def extract(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpextract-pdl_interpextractop
     """
-    return _rt.build(_op_extract, (result, range, index, attributes), loc, ip)
+    return _op_extract.build(loc, ip, result, range, index, attributes)
 
 
 _op_get_defining_op = _rt.Spec(
@@ -3095,7 +3095,7 @@ def get_defining_op(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpget_defining_op-pdl_interpgetdefiningopop
     """
-    return _rt.build(_op_get_defining_op, (input_op, value, attributes), loc, ip)
+    return _op_get_defining_op.build(loc, ip, input_op, value, attributes)
 
 
 _op_get_attribute_type = _rt.Spec(
@@ -3176,7 +3176,7 @@ def get_attribute_type(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpget_attribute_type-pdl_interpgetattributetypeop
     """
-    return _rt.build(_op_get_attribute_type, (result, value, attributes), loc, ip)
+    return _op_get_attribute_type.build(loc, ip, result, value, attributes)
 
 
 _op_get_users = _rt.Spec(
@@ -3262,7 +3262,7 @@ def get_users(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpget_users-pdl_interpgetusersop
     """
-    return _rt.build(_op_get_users, (operations, value, attributes), loc, ip)
+    return _op_get_users.build(loc, ip, operations, value, attributes)
 
 
 _op_get_value_type = _rt.Spec(
@@ -3343,7 +3343,7 @@ def get_value_type(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpget_value_type-pdl_interpgetvaluetypeop
     """
-    return _rt.build(_op_get_value_type, (result, value, attributes), loc, ip)
+    return _op_get_value_type.build(loc, ip, result, value, attributes)
 
 
 _op_switch_type = _rt.Spec(
@@ -3459,7 +3459,7 @@ def switch_type(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpswitch_type-pdl_interpswitchtypeop
     """
-    return _rt.build(_op_switch_type, (value, case_values, attributes), loc, ip, (default_dest, cases))
+    return _op_switch_type.build(loc, ip, value, case_values, attributes, default_dest, cases)
 
 
 _op_switch_types = _rt.Spec(
@@ -3575,7 +3575,7 @@ def switch_types(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpswitch_types-pdl_interpswitchtypesop
     """
-    return _rt.build(_op_switch_types, (value, case_values, attributes), loc, ip, (default_dest, cases))
+    return _op_switch_types.build(loc, ip, value, case_values, attributes, default_dest, cases)
 
 
 _op_is_not_null = _rt.Spec(
@@ -3676,7 +3676,7 @@ def is_not_null(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpis_not_null-pdl_interpisnotnullop
     """
-    return _rt.build(_op_is_not_null, (value, attributes), loc, ip, (true_dest, false_dest))
+    return _op_is_not_null.build(loc, ip, value, attributes, true_dest, false_dest)
 
 
 _op_check_type = _rt.Spec(
@@ -3792,7 +3792,7 @@ def check_type(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpcheck_type-pdl_interpchecktypeop
     """
-    return _rt.build(_op_check_type, (value, type, attributes), loc, ip, (true_dest, false_dest))
+    return _op_check_type.build(loc, ip, value, type, attributes, true_dest, false_dest)
 
 
 _op_check_types = _rt.Spec(
@@ -3908,7 +3908,7 @@ def check_types(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpcheck_types-pdl_interpchecktypesop
     """
-    return _rt.build(_op_check_types, (value, types, attributes), loc, ip, (true_dest, false_dest))
+    return _op_check_types.build(loc, ip, value, types, attributes, true_dest, false_dest)
 
 
 _op_foreach = _rt.Spec(
@@ -4010,7 +4010,7 @@ def foreach(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpforeach-pdl_interpforeachop
     """
-    return _rt.build(_op_foreach, (values, attributes), loc, ip, (region, successor))
+    return _op_foreach.build(loc, ip, values, attributes, region, successor)
 
 
 _op_func = _rt.Spec(
@@ -4136,7 +4136,7 @@ def func(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpfunc-pdl_interpfuncop
     """
-    return _rt.build(_op_func, (sym_name, function_type, arg_attrs, res_attrs, attributes), loc, ip, (body,))
+    return _op_func.build(loc, ip, sym_name, function_type, arg_attrs, res_attrs, attributes, body)
 
 
 _op_branch = _rt.Spec(
@@ -4204,4 +4204,4 @@ def branch(
 
     https://mlir.llvm.org/docs/Dialects/PDLInterpOps/#pdl_interpbranch-pdl_interpbranchop
     """
-    return _rt.build(_op_branch, (attributes,), loc, ip, (dest,))
+    return _op_branch.build(loc, ip, attributes, dest)

@@ -229,7 +229,7 @@ def type_offset(
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrtype_offset-ptrtypeoffsetop
     """
-    return _rt.build(_op_type_offset, (result, element_type, attributes), loc, ip)
+    return _op_type_offset.build(loc, ip, result, element_type, attributes)
 
 
 _op_constant = _rt.Spec(
@@ -306,7 +306,7 @@ def constant(
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrconstant-ptrconstantop
     """
-    return _rt.build(_op_constant, (result, value, attributes), loc, ip)
+    return _op_constant.build(loc, ip, result, value, attributes)
 
 
 _op_ptr_add = _rt.Spec(
@@ -413,7 +413,7 @@ def ptr_add(
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrptr_add-ptrptraddop
     """
-    return _rt.build(_op_ptr_add, (result, base, offset, flags, attributes), loc, ip)
+    return _op_ptr_add.build(loc, ip, result, base, offset, flags, attributes)
 
 
 _op_ptr_diff = _rt.Spec(
@@ -525,7 +525,7 @@ def ptr_diff(
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrptr_diff-ptrptrdiffop
     """
-    return _rt.build(_op_ptr_diff, (result, lhs, rhs, flags, attributes), loc, ip)
+    return _op_ptr_diff.build(loc, ip, result, lhs, rhs, flags, attributes)
 
 
 _op_get_metadata = _rt.Spec(
@@ -601,7 +601,7 @@ def get_metadata(
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrget_metadata-ptrgetmetadataop
     """
-    return _rt.build(_op_get_metadata, (result, ptr, attributes), loc, ip)
+    return _op_get_metadata.build(loc, ip, result, ptr, attributes)
 
 
 _op_to_ptr = _rt.Spec(
@@ -683,7 +683,7 @@ def to_ptr(
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrto_ptr-ptrtoptrop
     """
-    return _rt.build(_op_to_ptr, (result, ptr, attributes), loc, ip)
+    return _op_to_ptr.build(loc, ip, result, ptr, attributes)
 
 
 _op_load = _rt.Spec(
@@ -857,7 +857,7 @@ def load(
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrload-ptrloadop
     """
-    return _rt.build(_op_load, (value, ptr, alignment, volatile_, nontemporal, invariant, invariant_group, ordering, syncscope, attributes), loc, ip)
+    return _op_load.build(loc, ip, value, ptr, alignment, volatile_, nontemporal, invariant, invariant_group, ordering, syncscope, attributes)
 
 
 _op_masked_load = _rt.Spec(
@@ -982,7 +982,7 @@ def masked_load(
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrmasked_load-ptrmaskedloadop
     """
-    return _rt.build(_op_masked_load, (result, ptr, mask, passthrough, alignment, attributes), loc, ip)
+    return _op_masked_load.build(loc, ip, result, ptr, mask, passthrough, alignment, attributes)
 
 
 _op_from_ptr = _rt.Spec(
@@ -1076,7 +1076,7 @@ def from_ptr(
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrfrom_ptr-ptrfromptrop
     """
-    return _rt.build(_op_from_ptr, (result, ptr, metadata, attributes), loc, ip)
+    return _op_from_ptr.build(loc, ip, result, ptr, metadata, attributes)
 
 
 _op_gather = _rt.Spec(
@@ -1201,7 +1201,7 @@ def gather(
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrgather-ptrgatherop
     """
-    return _rt.build(_op_gather, (result, ptrs, mask, passthrough, alignment, attributes), loc, ip)
+    return _op_gather.build(loc, ip, result, ptrs, mask, passthrough, alignment, attributes)
 
 
 _op_store = _rt.Spec(
@@ -1360,7 +1360,7 @@ def store(
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrstore-ptrstoreop
     """
-    return _rt.build(_op_store, (value, ptr, alignment, volatile_, nontemporal, invariant_group, ordering, syncscope, attributes), loc, ip)
+    return _op_store.build(loc, ip, value, ptr, alignment, volatile_, nontemporal, invariant_group, ordering, syncscope, attributes)
 
 
 _op_masked_store = _rt.Spec(
@@ -1477,7 +1477,7 @@ def masked_store(
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrmasked_store-ptrmaskedstoreop
     """
-    return _rt.build(_op_masked_store, (value, ptr, mask, alignment, attributes), loc, ip)
+    return _op_masked_store.build(loc, ip, value, ptr, mask, alignment, attributes)
 
 
 _op_scatter = _rt.Spec(
@@ -1594,7 +1594,7 @@ def scatter(
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrscatter-ptrscatterop
     """
-    return _rt.build(_op_scatter, (value, ptrs, mask, alignment, attributes), loc, ip)
+    return _op_scatter.build(loc, ip, value, ptrs, mask, alignment, attributes)
 
 
 _def_ptr_type = _rt.Definition("!ptr.ptr", "ptr_type", ("<", ("value", "memory_space"), ">"), ("memory_space", ("attribute", ("opaque", "MemorySpaceAttrInterface"))), on={19: None})

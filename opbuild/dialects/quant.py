@@ -145,7 +145,7 @@ def dcast(
 
     https://mlir.llvm.org/docs/Dialects/QuantDialect/#quantdcast-quantdequantizecastop
     """
-    return _rt.build(_op_dcast, (result, input, attributes), loc, ip)
+    return _op_dcast.build(loc, ip, result, input, attributes)
 
 
 _op_qcast = _rt.Spec(
@@ -226,7 +226,7 @@ def qcast(
 
     https://mlir.llvm.org/docs/Dialects/QuantDialect/#quantqcast-quantquantizecastop
     """
-    return _rt.build(_op_qcast, (result, input, attributes), loc, ip)
+    return _op_qcast.build(loc, ip, result, input, attributes)
 
 
 _op_scast = _rt.Spec(
@@ -307,7 +307,7 @@ def scast(
 
     https://mlir.llvm.org/docs/Dialects/QuantDialect/#quantscast-quantstoragecastop
     """
-    return _rt.build(_op_scast, (result, input, attributes), loc, ip)
+    return _op_scast.build(loc, ip, result, input, attributes)
 
 
 _def_any_type = _rt.Definition("!quant.any", "any_type", ("<", ("custom", "StorageType", "storage_type"), ("optional", ("storage_min",), ("<", ("value", "storage_min"), ":", ("value", "storage_max"), ">"), ()), ("optional", ("expressed_type",), (":", ("value", "expressed_type")), ()), ">"), ("storage_type", ("type",)), ("expressed_type", ("type",), None), ("storage_min", ("int", "si64"), None), ("storage_max", ("int", "si64"), None))

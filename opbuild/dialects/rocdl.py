@@ -1206,7 +1206,7 @@ def barrier(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlbarrier-rocdlbarrierop
     """
-    return _rt.build(_op_barrier, (attributes,), loc, ip)
+    return _op_barrier.build(loc, ip, attributes)
 
 
 _op_s_barrier = _rt.Spec(
@@ -1258,7 +1258,7 @@ def s_barrier(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsbarrier-rocdlsbarrierop
     """
-    return _rt.build(_op_s_barrier, (attributes,), loc, ip)
+    return _op_s_barrier.build(loc, ip, attributes)
 
 
 _op_s_waitcnt = _rt.Spec(
@@ -1329,7 +1329,7 @@ def s_waitcnt(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlswaitcnt-rocdlswaitcntop
     """
-    return _rt.build(_op_s_waitcnt, (bitfield, attributes), loc, ip)
+    return _op_s_waitcnt.build(loc, ip, bitfield, attributes)
 
 
 _op_s_nop = _rt.Spec(
@@ -1397,7 +1397,7 @@ def s_nop(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsnop-rocdlsnopop
     """
-    return _rt.build(_op_s_nop, (count, attributes), loc, ip)
+    return _op_s_nop.build(loc, ip, count, attributes)
 
 
 _op_s_wait_asynccnt = _rt.Spec(
@@ -1468,7 +1468,7 @@ def s_wait_asynccnt(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlswaitasynccnt-rocdlwaitasynccntop
     """
-    return _rt.build(_op_s_wait_asynccnt, (count, attributes), loc, ip)
+    return _op_s_wait_asynccnt.build(loc, ip, count, attributes)
 
 
 _op_s_wait_dscnt = _rt.Spec(
@@ -1539,7 +1539,7 @@ def s_wait_dscnt(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlswaitdscnt-rocdlwaitdscntop
     """
-    return _rt.build(_op_s_wait_dscnt, (count, attributes), loc, ip)
+    return _op_s_wait_dscnt.build(loc, ip, count, attributes)
 
 
 _op_s_wait_expcnt = _rt.Spec(
@@ -1610,7 +1610,7 @@ def s_wait_expcnt(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlswaitexpcnt-rocdlwaitexpcntop
     """
-    return _rt.build(_op_s_wait_expcnt, (count, attributes), loc, ip)
+    return _op_s_wait_expcnt.build(loc, ip, count, attributes)
 
 
 _op_s_wait_loadcnt = _rt.Spec(
@@ -1681,7 +1681,7 @@ def s_wait_loadcnt(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlswaitloadcnt-rocdlwaitloadcntop
     """
-    return _rt.build(_op_s_wait_loadcnt, (count, attributes), loc, ip)
+    return _op_s_wait_loadcnt.build(loc, ip, count, attributes)
 
 
 _op_s_wait_storecnt = _rt.Spec(
@@ -1752,7 +1752,7 @@ def s_wait_storecnt(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlswaitstorecnt-rocdlwaitstorecntop
     """
-    return _rt.build(_op_s_wait_storecnt, (count, attributes), loc, ip)
+    return _op_s_wait_storecnt.build(loc, ip, count, attributes)
 
 
 _op_s_wait_tensorcnt = _rt.Spec(
@@ -1823,7 +1823,7 @@ def s_wait_tensorcnt(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlswaittensorcnt-rocdlwaittensorcntop
     """
-    return _rt.build(_op_s_wait_tensorcnt, (count, attributes), loc, ip)
+    return _op_s_wait_tensorcnt.build(loc, ip, count, attributes)
 
 
 _op_s_sleep = _rt.Spec(
@@ -1894,7 +1894,7 @@ def s_sleep(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlssleep-rocdlssleepop
     """
-    return _rt.build(_op_s_sleep, (count, attributes), loc, ip)
+    return _op_s_sleep.build(loc, ip, count, attributes)
 
 
 _op_s_barrier_signal_isfirst = _rt.Spec(
@@ -1980,7 +1980,7 @@ def s_barrier_signal_isfirst(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsbarriersignalisfirst-rocdlbarriersignalisfirstop
     """
-    return _rt.build(_op_s_barrier_signal_isfirst, (res, id, attributes), loc, ip)
+    return _op_s_barrier_signal_isfirst.build(loc, ip, res, id, attributes)
 
 
 _op_s_barrier_leave = _rt.Spec(
@@ -2051,7 +2051,7 @@ def s_barrier_leave(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsbarrierleave-rocdlbarrierleaveop
     """
-    return _rt.build(_op_s_barrier_leave, (id, attributes), loc, ip)
+    return _op_s_barrier_leave.build(loc, ip, id, attributes)
 
 
 _op_s_barrier_wait = _rt.Spec(
@@ -2122,7 +2122,7 @@ def s_barrier_wait(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsbarrierwait-rocdlbarrierwaitop
     """
-    return _rt.build(_op_s_barrier_wait, (id, attributes), loc, ip)
+    return _op_s_barrier_wait.build(loc, ip, id, attributes)
 
 
 _op_s_get_barrier_state = _rt.Spec(
@@ -2208,7 +2208,7 @@ def s_get_barrier_state(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsgetbarrierstate-rocdlgetbarrierstateop
     """
-    return _rt.build(_op_s_get_barrier_state, (res, id, attributes), loc, ip)
+    return _op_s_get_barrier_state.build(loc, ip, res, id, attributes)
 
 
 _op_s_barrier_signal = _rt.Spec(
@@ -2279,7 +2279,7 @@ def s_barrier_signal(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsbarriersignal-rocdlbarriersignalop
     """
-    return _rt.build(_op_s_barrier_signal, (id, attributes), loc, ip)
+    return _op_s_barrier_signal.build(loc, ip, id, attributes)
 
 
 _op_sched_barrier = _rt.Spec(
@@ -2349,7 +2349,7 @@ def sched_barrier(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlschedbarrier-rocdlschedbarrierop
     """
-    return _rt.build(_op_sched_barrier, (mask, attributes), loc, ip)
+    return _op_sched_barrier.build(loc, ip, mask, attributes)
 
 
 _op_sched_group_barrier = _rt.Spec(
@@ -2450,7 +2450,7 @@ def sched_group_barrier(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlschedgroupbarrier-rocdlschedgroupbarrierop
     """
-    return _rt.build(_op_sched_group_barrier, (mask, size, group_id, attributes), loc, ip)
+    return _op_sched_group_barrier.build(loc, ip, mask, size, group_id, attributes)
 
 
 _op_s_setprio = _rt.Spec(
@@ -2520,7 +2520,7 @@ def s_setprio(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlssetprio-rocdlsetprioop
     """
-    return _rt.build(_op_s_setprio, (priority, attributes), loc, ip)
+    return _op_s_setprio.build(loc, ip, priority, attributes)
 
 
 _op_cluster_id_x = _rt.Spec(
@@ -2604,7 +2604,7 @@ def cluster_id_x(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlclusteridx-rocdlclusteridxop
     """
-    return _rt.build(_op_cluster_id_x, (res, range, attributes), loc, ip)
+    return _op_cluster_id_x.build(loc, ip, res, range, attributes)
 
 
 _op_cluster_id_y = _rt.Spec(
@@ -2688,7 +2688,7 @@ def cluster_id_y(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlclusteridy-rocdlclusteridyop
     """
-    return _rt.build(_op_cluster_id_y, (res, range, attributes), loc, ip)
+    return _op_cluster_id_y.build(loc, ip, res, range, attributes)
 
 
 _op_cluster_id_z = _rt.Spec(
@@ -2772,7 +2772,7 @@ def cluster_id_z(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlclusteridz-rocdlclusteridzop
     """
-    return _rt.build(_op_cluster_id_z, (res, range, attributes), loc, ip)
+    return _op_cluster_id_z.build(loc, ip, res, range, attributes)
 
 
 _op_grid_dim_x = _rt.Spec(
@@ -2855,7 +2855,7 @@ def grid_dim_x(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlgriddimx-rocdlgriddimxop
     """
-    return _rt.build(_op_grid_dim_x, (res, range, attributes), loc, ip)
+    return _op_grid_dim_x.build(loc, ip, res, range, attributes)
 
 
 _op_grid_dim_y = _rt.Spec(
@@ -2938,7 +2938,7 @@ def grid_dim_y(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlgriddimy-rocdlgriddimyop
     """
-    return _rt.build(_op_grid_dim_y, (res, range, attributes), loc, ip)
+    return _op_grid_dim_y.build(loc, ip, res, range, attributes)
 
 
 _op_grid_dim_z = _rt.Spec(
@@ -3021,7 +3021,7 @@ def grid_dim_z(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlgriddimz-rocdlgriddimzop
     """
-    return _rt.build(_op_grid_dim_z, (res, range, attributes), loc, ip)
+    return _op_grid_dim_z.build(loc, ip, res, range, attributes)
 
 
 _op_wavefrontsize = _rt.Spec(
@@ -3105,7 +3105,7 @@ def wavefrontsize(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwavefrontsize-rocdlwavefrontsizeop
     """
-    return _rt.build(_op_wavefrontsize, (res, range, attributes), loc, ip)
+    return _op_wavefrontsize.build(loc, ip, res, range, attributes)
 
 
 _op_workgroup_dim_x = _rt.Spec(
@@ -3188,7 +3188,7 @@ def workgroup_dim_x(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlworkgroupdimx-rocdlblockdimxop
     """
-    return _rt.build(_op_workgroup_dim_x, (res, range, attributes), loc, ip)
+    return _op_workgroup_dim_x.build(loc, ip, res, range, attributes)
 
 
 _op_workgroup_dim_y = _rt.Spec(
@@ -3271,7 +3271,7 @@ def workgroup_dim_y(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlworkgroupdimy-rocdlblockdimyop
     """
-    return _rt.build(_op_workgroup_dim_y, (res, range, attributes), loc, ip)
+    return _op_workgroup_dim_y.build(loc, ip, res, range, attributes)
 
 
 _op_workgroup_dim_z = _rt.Spec(
@@ -3354,7 +3354,7 @@ def workgroup_dim_z(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlworkgroupdimz-rocdlblockdimzop
     """
-    return _rt.build(_op_workgroup_dim_z, (res, range, attributes), loc, ip)
+    return _op_workgroup_dim_z.build(loc, ip, res, range, attributes)
 
 
 _op_workgroup_id_x = _rt.Spec(
@@ -3437,7 +3437,7 @@ def workgroup_id_x(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlworkgroupidx-rocdlblockidxop
     """
-    return _rt.build(_op_workgroup_id_x, (res, range, attributes), loc, ip)
+    return _op_workgroup_id_x.build(loc, ip, res, range, attributes)
 
 
 _op_workgroup_id_y = _rt.Spec(
@@ -3520,7 +3520,7 @@ def workgroup_id_y(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlworkgroupidy-rocdlblockidyop
     """
-    return _rt.build(_op_workgroup_id_y, (res, range, attributes), loc, ip)
+    return _op_workgroup_id_y.build(loc, ip, res, range, attributes)
 
 
 _op_workgroup_id_z = _rt.Spec(
@@ -3603,7 +3603,7 @@ def workgroup_id_z(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlworkgroupidz-rocdlblockidzop
     """
-    return _rt.build(_op_workgroup_id_z, (res, range, attributes), loc, ip)
+    return _op_workgroup_id_z.build(loc, ip, res, range, attributes)
 
 
 _op_workitem_id_x = _rt.Spec(
@@ -3686,7 +3686,7 @@ def workitem_id_x(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlworkitemidx-rocdlthreadidxop
     """
-    return _rt.build(_op_workitem_id_x, (res, range, attributes), loc, ip)
+    return _op_workitem_id_x.build(loc, ip, res, range, attributes)
 
 
 _op_workitem_id_y = _rt.Spec(
@@ -3769,7 +3769,7 @@ def workitem_id_y(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlworkitemidy-rocdlthreadidyop
     """
-    return _rt.build(_op_workitem_id_y, (res, range, attributes), loc, ip)
+    return _op_workitem_id_y.build(loc, ip, res, range, attributes)
 
 
 _op_workitem_id_z = _rt.Spec(
@@ -3852,7 +3852,7 @@ def workitem_id_z(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlworkitemidz-rocdlthreadidzop
     """
-    return _rt.build(_op_workitem_id_z, (res, range, attributes), loc, ip)
+    return _op_workitem_id_z.build(loc, ip, res, range, attributes)
 
 
 _op_iglp_opt = _rt.Spec(
@@ -3923,7 +3923,7 @@ def iglp_opt(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdliglpopt-rocdliglpoptop
     """
-    return _rt.build(_op_iglp_opt, (variant, attributes), loc, ip)
+    return _op_iglp_opt.build(loc, ip, variant, attributes)
 
 
 _op_wmma_f32_16x16x16_f16 = _rt.Spec(
@@ -4039,7 +4039,7 @@ def wmma_f32_16x16x16_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x16f16-rocdlwmmaf3216x16x16f16op
     """
-    return _rt.build(_op_wmma_f32_16x16x16_f16, (res, a, b, c, attributes), loc, ip)
+    return _op_wmma_f32_16x16x16_f16.build(loc, ip, res, a, b, c, attributes)
 
 
 _op_wmma_f32_16x16x16_bf16 = _rt.Spec(
@@ -4155,7 +4155,7 @@ def wmma_f32_16x16x16_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x16bf16-rocdlwmmaf3216x16x16bf16op
     """
-    return _rt.build(_op_wmma_f32_16x16x16_bf16, (res, a, b, c, attributes), loc, ip)
+    return _op_wmma_f32_16x16x16_bf16.build(loc, ip, res, a, b, c, attributes)
 
 
 _op_wmma_f32_16x16x16_bf8_bf8 = _rt.Spec(
@@ -4271,7 +4271,7 @@ def wmma_f32_16x16x16_bf8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x16bf8_bf8-rocdlwmmaf3216x16x16bf8bf8op
     """
-    return _rt.build(_op_wmma_f32_16x16x16_bf8_bf8, (res, a, b, c, attributes), loc, ip)
+    return _op_wmma_f32_16x16x16_bf8_bf8.build(loc, ip, res, a, b, c, attributes)
 
 
 _op_wmma_f32_16x16x16_bf8_fp8 = _rt.Spec(
@@ -4387,7 +4387,7 @@ def wmma_f32_16x16x16_bf8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x16bf8_fp8-rocdlwmmaf3216x16x16bf8fp8op
     """
-    return _rt.build(_op_wmma_f32_16x16x16_bf8_fp8, (res, a, b, c, attributes), loc, ip)
+    return _op_wmma_f32_16x16x16_bf8_fp8.build(loc, ip, res, a, b, c, attributes)
 
 
 _op_wmma_f32_16x16x16_fp8_bf8 = _rt.Spec(
@@ -4503,7 +4503,7 @@ def wmma_f32_16x16x16_fp8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x16fp8_bf8-rocdlwmmaf3216x16x16fp8bf8op
     """
-    return _rt.build(_op_wmma_f32_16x16x16_fp8_bf8, (res, a, b, c, attributes), loc, ip)
+    return _op_wmma_f32_16x16x16_fp8_bf8.build(loc, ip, res, a, b, c, attributes)
 
 
 _op_wmma_f32_16x16x16_fp8_fp8 = _rt.Spec(
@@ -4619,7 +4619,7 @@ def wmma_f32_16x16x16_fp8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x16fp8_fp8-rocdlwmmaf3216x16x16fp8fp8op
     """
-    return _rt.build(_op_wmma_f32_16x16x16_fp8_fp8, (res, a, b, c, attributes), loc, ip)
+    return _op_wmma_f32_16x16x16_fp8_fp8.build(loc, ip, res, a, b, c, attributes)
 
 
 _op_wmma_f16_16x16x128_bf8_bf8 = _rt.Spec(
@@ -4771,7 +4771,7 @@ def wmma_f16_16x16x128_bf8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf1616x16x128bf8_bf8-rocdlwmmaf1616x16x128bf8bf8op
     """
-    return _rt.build(_op_wmma_f16_16x16x128_bf8_bf8, (res, a, b, c, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f16_16x16x128_bf8_bf8.build(loc, ip, res, a, b, c, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f16_16x16x128_bf8_fp8 = _rt.Spec(
@@ -4923,7 +4923,7 @@ def wmma_f16_16x16x128_bf8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf1616x16x128bf8_fp8-rocdlwmmaf1616x16x128bf8fp8op
     """
-    return _rt.build(_op_wmma_f16_16x16x128_bf8_fp8, (res, a, b, c, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f16_16x16x128_bf8_fp8.build(loc, ip, res, a, b, c, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f16_16x16x128_fp8_bf8 = _rt.Spec(
@@ -5075,7 +5075,7 @@ def wmma_f16_16x16x128_fp8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf1616x16x128fp8_bf8-rocdlwmmaf1616x16x128fp8bf8op
     """
-    return _rt.build(_op_wmma_f16_16x16x128_fp8_bf8, (res, a, b, c, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f16_16x16x128_fp8_bf8.build(loc, ip, res, a, b, c, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f16_16x16x128_fp8_fp8 = _rt.Spec(
@@ -5227,7 +5227,7 @@ def wmma_f16_16x16x128_fp8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf1616x16x128fp8_fp8-rocdlwmmaf1616x16x128fp8fp8op
     """
-    return _rt.build(_op_wmma_f16_16x16x128_fp8_fp8, (res, a, b, c, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f16_16x16x128_fp8_fp8.build(loc, ip, res, a, b, c, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f16_16x16x64_bf8_bf8 = _rt.Spec(
@@ -5379,7 +5379,7 @@ def wmma_f16_16x16x64_bf8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf1616x16x64bf8_bf8-rocdlwmmaf1616x16x64bf8bf8op
     """
-    return _rt.build(_op_wmma_f16_16x16x64_bf8_bf8, (res, a, b, c, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f16_16x16x64_bf8_bf8.build(loc, ip, res, a, b, c, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f16_16x16x64_bf8_fp8 = _rt.Spec(
@@ -5531,7 +5531,7 @@ def wmma_f16_16x16x64_bf8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf1616x16x64bf8_fp8-rocdlwmmaf1616x16x64bf8fp8op
     """
-    return _rt.build(_op_wmma_f16_16x16x64_bf8_fp8, (res, a, b, c, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f16_16x16x64_bf8_fp8.build(loc, ip, res, a, b, c, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f16_16x16x64_fp8_bf8 = _rt.Spec(
@@ -5683,7 +5683,7 @@ def wmma_f16_16x16x64_fp8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf1616x16x64fp8_bf8-rocdlwmmaf1616x16x64fp8bf8op
     """
-    return _rt.build(_op_wmma_f16_16x16x64_fp8_bf8, (res, a, b, c, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f16_16x16x64_fp8_bf8.build(loc, ip, res, a, b, c, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f16_16x16x64_fp8_fp8 = _rt.Spec(
@@ -5835,7 +5835,7 @@ def wmma_f16_16x16x64_fp8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf1616x16x64fp8_fp8-rocdlwmmaf1616x16x64fp8fp8op
     """
-    return _rt.build(_op_wmma_f16_16x16x64_fp8_fp8, (res, a, b, c, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f16_16x16x64_fp8_fp8.build(loc, ip, res, a, b, c, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f32_16x16x128_bf8_bf8 = _rt.Spec(
@@ -5987,7 +5987,7 @@ def wmma_f32_16x16x128_bf8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x128bf8_bf8-rocdlwmmaf3216x16x128bf8bf8op
     """
-    return _rt.build(_op_wmma_f32_16x16x128_bf8_bf8, (res, a, b, c, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f32_16x16x128_bf8_bf8.build(loc, ip, res, a, b, c, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f32_16x16x128_bf8_fp8 = _rt.Spec(
@@ -6139,7 +6139,7 @@ def wmma_f32_16x16x128_bf8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x128bf8_fp8-rocdlwmmaf3216x16x128bf8fp8op
     """
-    return _rt.build(_op_wmma_f32_16x16x128_bf8_fp8, (res, a, b, c, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f32_16x16x128_bf8_fp8.build(loc, ip, res, a, b, c, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f32_16x16x128_fp8_bf8 = _rt.Spec(
@@ -6291,7 +6291,7 @@ def wmma_f32_16x16x128_fp8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x128fp8_bf8-rocdlwmmaf3216x16x128fp8bf8op
     """
-    return _rt.build(_op_wmma_f32_16x16x128_fp8_bf8, (res, a, b, c, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f32_16x16x128_fp8_bf8.build(loc, ip, res, a, b, c, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f32_16x16x128_fp8_fp8 = _rt.Spec(
@@ -6443,7 +6443,7 @@ def wmma_f32_16x16x128_fp8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x128fp8_fp8-rocdlwmmaf3216x16x128fp8fp8op
     """
-    return _rt.build(_op_wmma_f32_16x16x128_fp8_fp8, (res, a, b, c, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f32_16x16x128_fp8_fp8.build(loc, ip, res, a, b, c, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f32_16x16x64_bf8_bf8 = _rt.Spec(
@@ -6595,7 +6595,7 @@ def wmma_f32_16x16x64_bf8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x64bf8_bf8-rocdlwmmaf3216x16x64bf8bf8op
     """
-    return _rt.build(_op_wmma_f32_16x16x64_bf8_bf8, (res, a, b, c, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f32_16x16x64_bf8_bf8.build(loc, ip, res, a, b, c, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f32_16x16x64_bf8_fp8 = _rt.Spec(
@@ -6747,7 +6747,7 @@ def wmma_f32_16x16x64_bf8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x64bf8_fp8-rocdlwmmaf3216x16x64bf8fp8op
     """
-    return _rt.build(_op_wmma_f32_16x16x64_bf8_fp8, (res, a, b, c, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f32_16x16x64_bf8_fp8.build(loc, ip, res, a, b, c, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f32_16x16x64_fp8_bf8 = _rt.Spec(
@@ -6899,7 +6899,7 @@ def wmma_f32_16x16x64_fp8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x64fp8_bf8-rocdlwmmaf3216x16x64fp8bf8op
     """
-    return _rt.build(_op_wmma_f32_16x16x64_fp8_bf8, (res, a, b, c, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f32_16x16x64_fp8_bf8.build(loc, ip, res, a, b, c, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f32_16x16x64_fp8_fp8 = _rt.Spec(
@@ -7051,7 +7051,7 @@ def wmma_f32_16x16x64_fp8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x64fp8_fp8-rocdlwmmaf3216x16x64fp8fp8op
     """
-    return _rt.build(_op_wmma_f32_16x16x64_fp8_fp8, (res, a, b, c, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f32_16x16x64_fp8_fp8.build(loc, ip, res, a, b, c, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f16_16x16x16_f16 = _rt.Spec(
@@ -7179,7 +7179,7 @@ def wmma_f16_16x16x16_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf1616x16x16f16-rocdlwmmaf1616x16x16f16op
     """
-    return _rt.build(_op_wmma_f16_16x16x16_f16, (res, a, b, c, opsel, attributes), loc, ip)
+    return _op_wmma_f16_16x16x16_f16.build(loc, ip, res, a, b, c, opsel, attributes)
 
 
 _op_wmma_bf16_16x16x16_bf16 = _rt.Spec(
@@ -7307,7 +7307,7 @@ def wmma_bf16_16x16x16_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmabf1616x16x16bf16-rocdlwmmabf1616x16x16bf16op
     """
-    return _rt.build(_op_wmma_bf16_16x16x16_bf16, (res, a, b, c, opsel, attributes), loc, ip)
+    return _op_wmma_bf16_16x16x16_bf16.build(loc, ip, res, a, b, c, opsel, attributes)
 
 
 _op_wmma_i32_16x16x16_iu4 = _rt.Spec(
@@ -7459,7 +7459,7 @@ def wmma_i32_16x16x16_iu4(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmai3216x16x16iu4-rocdlwmmai3216x16x16iu4op
     """
-    return _rt.build(_op_wmma_i32_16x16x16_iu4, (res, a, b, c, sign_a, sign_b, clamp, attributes), loc, ip)
+    return _op_wmma_i32_16x16x16_iu4.build(loc, ip, res, a, b, c, sign_a, sign_b, clamp, attributes)
 
 
 _op_wmma_i32_16x16x16_iu8 = _rt.Spec(
@@ -7611,7 +7611,7 @@ def wmma_i32_16x16x16_iu8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmai3216x16x16iu8-rocdlwmmai3216x16x16iu8op
     """
-    return _rt.build(_op_wmma_i32_16x16x16_iu8, (res, a, b, c, sign_a, sign_b, clamp, attributes), loc, ip)
+    return _op_wmma_i32_16x16x16_iu8.build(loc, ip, res, a, b, c, sign_a, sign_b, clamp, attributes)
 
 
 _op_wmma_i32_16x16x32_iu4 = _rt.Spec(
@@ -7763,7 +7763,7 @@ def wmma_i32_16x16x32_iu4(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmai3216x16x32iu4-rocdlwmmai3216x16x32iu4op
     """
-    return _rt.build(_op_wmma_i32_16x16x32_iu4, (res, a, b, c, sign_a, sign_b, clamp, attributes), loc, ip)
+    return _op_wmma_i32_16x16x32_iu4.build(loc, ip, res, a, b, c, sign_a, sign_b, clamp, attributes)
 
 
 _op_wmma_f16_16x16x32_f16 = _rt.Spec(
@@ -7939,7 +7939,7 @@ def wmma_f16_16x16x32_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf1616x16x32f16-rocdlwmmaf1616x16x32f16op
     """
-    return _rt.build(_op_wmma_f16_16x16x32_f16, (res, a, b, c, sign_a, sign_b, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f16_16x16x32_f16.build(loc, ip, res, a, b, c, sign_a, sign_b, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f32_16x16x32_f16 = _rt.Spec(
@@ -8115,7 +8115,7 @@ def wmma_f32_16x16x32_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x32f16-rocdlwmmaf3216x16x32f16op
     """
-    return _rt.build(_op_wmma_f32_16x16x32_f16, (res, a, b, c, sign_a, sign_b, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f32_16x16x32_f16.build(loc, ip, res, a, b, c, sign_a, sign_b, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f32_16x16x4_f32 = _rt.Spec(
@@ -8291,7 +8291,7 @@ def wmma_f32_16x16x4_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x4f32-rocdlwmmaf3216x16x4f32op
     """
-    return _rt.build(_op_wmma_f32_16x16x4_f32, (res, a, b, c, sign_a, sign_b, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f32_16x16x4_f32.build(loc, ip, res, a, b, c, sign_a, sign_b, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_f32_16x16x32_bf16 = _rt.Spec(
@@ -8467,7 +8467,7 @@ def wmma_f32_16x16x32_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmaf3216x16x32bf16-rocdlwmmaf3216x16x32bf16op
     """
-    return _rt.build(_op_wmma_f32_16x16x32_bf16, (res, a, b, c, sign_a, sign_b, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_f32_16x16x32_bf16.build(loc, ip, res, a, b, c, sign_a, sign_b, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_bf16f32_16x16x32_bf16 = _rt.Spec(
@@ -8643,7 +8643,7 @@ def wmma_bf16f32_16x16x32_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmabf16f3216x16x32bf16-rocdlwmmabf16f3216x16x32bf16op
     """
-    return _rt.build(_op_wmma_bf16f32_16x16x32_bf16, (res, a, b, c, sign_a, sign_b, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_bf16f32_16x16x32_bf16.build(loc, ip, res, a, b, c, sign_a, sign_b, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_bf16_16x16x32_bf16 = _rt.Spec(
@@ -8819,7 +8819,7 @@ def wmma_bf16_16x16x32_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmabf1616x16x32bf16-rocdlwmmabf1616x16x32bf16op
     """
-    return _rt.build(_op_wmma_bf16_16x16x32_bf16, (res, a, b, c, sign_a, sign_b, mod_c, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_bf16_16x16x32_bf16.build(loc, ip, res, a, b, c, sign_a, sign_b, mod_c, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_i32_16x16x64_iu8 = _rt.Spec(
@@ -8995,7 +8995,7 @@ def wmma_i32_16x16x64_iu8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmai3216x16x64iu8-rocdlwmmai3216x16x64iu8op
     """
-    return _rt.build(_op_wmma_i32_16x16x64_iu8, (res, a, b, c, sign_a, sign_b, reuse_a, reuse_b, clamp, attributes), loc, ip)
+    return _op_wmma_i32_16x16x64_iu8.build(loc, ip, res, a, b, c, sign_a, sign_b, reuse_a, reuse_b, clamp, attributes)
 
 
 _op_wmma_scale_f32_16x16x128_f8f6f4 = _rt.Spec(
@@ -9249,7 +9249,7 @@ def wmma_scale_f32_16x16x128_f8f6f4(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmascalef3216x16x128f8f6f4-rocdlwmmascalef3216x16x128f8f6f4op
     """
-    return _rt.build(_op_wmma_scale_f32_16x16x128_f8f6f4, (res, a, b, c, scale_a, scale_b, fmt_a, fmt_b, mod_c, scale_a_type, fmt_scale_a, scale_b_type, fmt_scale_b, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_scale_f32_16x16x128_f8f6f4.build(loc, ip, res, a, b, c, scale_a, scale_b, fmt_a, fmt_b, mod_c, scale_a_type, fmt_scale_a, scale_b_type, fmt_scale_b, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_scale16_f32_16x16x128_f8f6f4 = _rt.Spec(
@@ -9503,7 +9503,7 @@ def wmma_scale16_f32_16x16x128_f8f6f4(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmascale16f3216x16x128f8f6f4-rocdlwmmascale16f3216x16x128f8f6f4op
     """
-    return _rt.build(_op_wmma_scale16_f32_16x16x128_f8f6f4, (res, a, b, c, scale_a, scale_b, fmt_a, fmt_b, mod_c, scale_a_type, fmt_scale_a, scale_b_type, fmt_scale_b, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_scale16_f32_16x16x128_f8f6f4.build(loc, ip, res, a, b, c, scale_a, scale_b, fmt_a, fmt_b, mod_c, scale_a_type, fmt_scale_a, scale_b_type, fmt_scale_b, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_scale_f32_32x16x128_f4 = _rt.Spec(
@@ -9733,7 +9733,7 @@ def wmma_scale_f32_32x16x128_f4(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmascalef3232x16x128f4-rocdlwmmascalef3232x16x128f4op
     """
-    return _rt.build(_op_wmma_scale_f32_32x16x128_f4, (res, a, b, c, scale_a, scale_b, mod_c, scale_a_type, fmt_scale_a, scale_b_type, fmt_scale_b, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_scale_f32_32x16x128_f4.build(loc, ip, res, a, b, c, scale_a, scale_b, mod_c, scale_a_type, fmt_scale_a, scale_b_type, fmt_scale_b, reuse_a, reuse_b, attributes)
 
 
 _op_wmma_scale16_f32_32x16x128_f4 = _rt.Spec(
@@ -9963,7 +9963,7 @@ def wmma_scale16_f32_32x16x128_f4(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlwmmascale16f3232x16x128f4-rocdlwmmascale16f3232x16x128f4op
     """
-    return _rt.build(_op_wmma_scale16_f32_32x16x128_f4, (res, a, b, c, scale_a, scale_b, mod_c, scale_a_type, fmt_scale_a, scale_b_type, fmt_scale_b, reuse_a, reuse_b, attributes), loc, ip)
+    return _op_wmma_scale16_f32_32x16x128_f4.build(loc, ip, res, a, b, c, scale_a, scale_b, mod_c, scale_a_type, fmt_scale_a, scale_b_type, fmt_scale_b, reuse_a, reuse_b, attributes)
 
 
 _op_cos = _rt.Spec(
@@ -10050,7 +10050,7 @@ def cos(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcos-rocdlrocdlcosop
     """
-    return _rt.build(_op_cos, (res, arg, attributes), loc, ip)
+    return _op_cos.build(loc, ip, res, arg, attributes)
 
 
 _op_exp = _rt.Spec(
@@ -10137,7 +10137,7 @@ def exp(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlexp-rocdlrocdlexpop
     """
-    return _rt.build(_op_exp, (res, arg, attributes), loc, ip)
+    return _op_exp.build(loc, ip, res, arg, attributes)
 
 
 _op_exp2 = _rt.Spec(
@@ -10224,7 +10224,7 @@ def exp2(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlexp2-rocdlrocdlexp2op
     """
-    return _rt.build(_op_exp2, (res, arg, attributes), loc, ip)
+    return _op_exp2.build(loc, ip, res, arg, attributes)
 
 
 _op_log = _rt.Spec(
@@ -10311,7 +10311,7 @@ def log(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdllog-rocdlrocdllogop
     """
-    return _rt.build(_op_log, (res, arg, attributes), loc, ip)
+    return _op_log.build(loc, ip, res, arg, attributes)
 
 
 _op_rcp = _rt.Spec(
@@ -10398,7 +10398,7 @@ def rcp(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrcp-rocdlrocdlrcpop
     """
-    return _rt.build(_op_rcp, (res, arg, attributes), loc, ip)
+    return _op_rcp.build(loc, ip, res, arg, attributes)
 
 
 _op_sin = _rt.Spec(
@@ -10485,7 +10485,7 @@ def sin(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsin-rocdlrocdlsinop
     """
-    return _rt.build(_op_sin, (res, arg, attributes), loc, ip)
+    return _op_sin.build(loc, ip, res, arg, attributes)
 
 
 _op_sqrt = _rt.Spec(
@@ -10572,7 +10572,7 @@ def sqrt(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsqrt-rocdlrocdlsqrtop
     """
-    return _rt.build(_op_sqrt, (res, arg, attributes), loc, ip)
+    return _op_sqrt.build(loc, ip, res, arg, attributes)
 
 
 _op_tanh = _rt.Spec(
@@ -10659,7 +10659,7 @@ def tanh(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdltanh-rocdlrocdltanhop
     """
-    return _rt.build(_op_tanh, (res, arg, attributes), loc, ip)
+    return _op_tanh.build(loc, ip, res, arg, attributes)
 
 
 _op_mfma_f32_16x16x16bf16_1k = _rt.Spec(
@@ -10744,7 +10744,7 @@ def mfma_f32_16x16x16bf16_1k(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3216x16x16bf161k-rocdlmfmaf3216x16x16bf161kop
     """
-    return _rt.build(_op_mfma_f32_16x16x16bf16_1k, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_16x16x16bf16_1k.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_16x16x16f16 = _rt.Spec(
@@ -10829,7 +10829,7 @@ def mfma_f32_16x16x16f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3216x16x16f16-rocdlmfmaf3216x16x16f16op
     """
-    return _rt.build(_op_mfma_f32_16x16x16f16, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_16x16x16f16.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_16x16x1f32 = _rt.Spec(
@@ -10914,7 +10914,7 @@ def mfma_f32_16x16x1f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3216x16x1f32-rocdlmfmaf3216x16x1f32op
     """
-    return _rt.build(_op_mfma_f32_16x16x1f32, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_16x16x1f32.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_16x16x2bf16 = _rt.Spec(
@@ -10999,7 +10999,7 @@ def mfma_f32_16x16x2bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3216x16x2bf16-rocdlmfmaf3216x16x2bf16op
     """
-    return _rt.build(_op_mfma_f32_16x16x2bf16, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_16x16x2bf16.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_16x16x32_bf16 = _rt.Spec(
@@ -11085,7 +11085,7 @@ def mfma_f32_16x16x32_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3216x16x32bf16-rocdlmfmaf3216x16x32bf16op
     """
-    return _rt.build(_op_mfma_f32_16x16x32_bf16, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_16x16x32_bf16.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_16x16x32_bf8_bf8 = _rt.Spec(
@@ -11170,7 +11170,7 @@ def mfma_f32_16x16x32_bf8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3216x16x32bf8bf8-rocdlmfmaf3216x16x32bf8bf8op
     """
-    return _rt.build(_op_mfma_f32_16x16x32_bf8_bf8, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_16x16x32_bf8_bf8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_16x16x32_bf8_fp8 = _rt.Spec(
@@ -11255,7 +11255,7 @@ def mfma_f32_16x16x32_bf8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3216x16x32bf8fp8-rocdlmfmaf3216x16x32bf8fp8op
     """
-    return _rt.build(_op_mfma_f32_16x16x32_bf8_fp8, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_16x16x32_bf8_fp8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_16x16x32_f16 = _rt.Spec(
@@ -11341,7 +11341,7 @@ def mfma_f32_16x16x32_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3216x16x32f16-rocdlmfmaf3216x16x32f16op
     """
-    return _rt.build(_op_mfma_f32_16x16x32_f16, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_16x16x32_f16.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_16x16x32_fp8_bf8 = _rt.Spec(
@@ -11426,7 +11426,7 @@ def mfma_f32_16x16x32_fp8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3216x16x32fp8bf8-rocdlmfmaf3216x16x32fp8bf8op
     """
-    return _rt.build(_op_mfma_f32_16x16x32_fp8_bf8, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_16x16x32_fp8_bf8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_16x16x32_fp8_fp8 = _rt.Spec(
@@ -11511,7 +11511,7 @@ def mfma_f32_16x16x32_fp8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3216x16x32fp8fp8-rocdlmfmaf3216x16x32fp8fp8op
     """
-    return _rt.build(_op_mfma_f32_16x16x32_fp8_fp8, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_16x16x32_fp8_fp8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_16x16x4bf16_1k = _rt.Spec(
@@ -11596,7 +11596,7 @@ def mfma_f32_16x16x4bf16_1k(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3216x16x4bf161k-rocdlmfmaf3216x16x4bf161kop
     """
-    return _rt.build(_op_mfma_f32_16x16x4bf16_1k, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_16x16x4bf16_1k.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_16x16x4f16 = _rt.Spec(
@@ -11681,7 +11681,7 @@ def mfma_f32_16x16x4f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3216x16x4f16-rocdlmfmaf3216x16x4f16op
     """
-    return _rt.build(_op_mfma_f32_16x16x4f16, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_16x16x4f16.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_16x16x4f32 = _rt.Spec(
@@ -11766,7 +11766,7 @@ def mfma_f32_16x16x4f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3216x16x4f32-rocdlmfmaf3216x16x4f32op
     """
-    return _rt.build(_op_mfma_f32_16x16x4f32, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_16x16x4f32.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_16x16x8_xf32 = _rt.Spec(
@@ -11851,7 +11851,7 @@ def mfma_f32_16x16x8_xf32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3216x16x8xf32-rocdlmfmaf3216x16x8xf32op
     """
-    return _rt.build(_op_mfma_f32_16x16x8_xf32, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_16x16x8_xf32.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_16x16x8bf16 = _rt.Spec(
@@ -11936,7 +11936,7 @@ def mfma_f32_16x16x8bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3216x16x8bf16-rocdlmfmaf3216x16x8bf16op
     """
-    return _rt.build(_op_mfma_f32_16x16x8bf16, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_16x16x8bf16.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_32x32x16_bf16 = _rt.Spec(
@@ -12022,7 +12022,7 @@ def mfma_f32_32x32x16_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3232x32x16bf16-rocdlmfmaf3232x32x16bf16op
     """
-    return _rt.build(_op_mfma_f32_32x32x16_bf16, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_32x32x16_bf16.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_32x32x16_bf8_bf8 = _rt.Spec(
@@ -12107,7 +12107,7 @@ def mfma_f32_32x32x16_bf8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3232x32x16bf8bf8-rocdlmfmaf3232x32x16bf8bf8op
     """
-    return _rt.build(_op_mfma_f32_32x32x16_bf8_bf8, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_32x32x16_bf8_bf8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_32x32x16_bf8_fp8 = _rt.Spec(
@@ -12192,7 +12192,7 @@ def mfma_f32_32x32x16_bf8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3232x32x16bf8fp8-rocdlmfmaf3232x32x16bf8fp8op
     """
-    return _rt.build(_op_mfma_f32_32x32x16_bf8_fp8, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_32x32x16_bf8_fp8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_32x32x16_f16 = _rt.Spec(
@@ -12278,7 +12278,7 @@ def mfma_f32_32x32x16_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3232x32x16f16-rocdlmfmaf3232x32x16f16op
     """
-    return _rt.build(_op_mfma_f32_32x32x16_f16, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_32x32x16_f16.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_32x32x16_fp8_bf8 = _rt.Spec(
@@ -12363,7 +12363,7 @@ def mfma_f32_32x32x16_fp8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3232x32x16fp8bf8-rocdlmfmaf3232x32x16fp8bf8op
     """
-    return _rt.build(_op_mfma_f32_32x32x16_fp8_bf8, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_32x32x16_fp8_bf8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_32x32x16_fp8_fp8 = _rt.Spec(
@@ -12448,7 +12448,7 @@ def mfma_f32_32x32x16_fp8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3232x32x16fp8fp8-rocdlmfmaf3232x32x16fp8fp8op
     """
-    return _rt.build(_op_mfma_f32_32x32x16_fp8_fp8, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_32x32x16_fp8_fp8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_32x32x1f32 = _rt.Spec(
@@ -12533,7 +12533,7 @@ def mfma_f32_32x32x1f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3232x32x1f32-rocdlmfmaf3232x32x1f32op
     """
-    return _rt.build(_op_mfma_f32_32x32x1f32, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_32x32x1f32.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_32x32x2bf16 = _rt.Spec(
@@ -12618,7 +12618,7 @@ def mfma_f32_32x32x2bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3232x32x2bf16-rocdlmfmaf3232x32x2bf16op
     """
-    return _rt.build(_op_mfma_f32_32x32x2bf16, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_32x32x2bf16.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_32x32x2f32 = _rt.Spec(
@@ -12703,7 +12703,7 @@ def mfma_f32_32x32x2f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3232x32x2f32-rocdlmfmaf3232x32x2f32op
     """
-    return _rt.build(_op_mfma_f32_32x32x2f32, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_32x32x2f32.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_32x32x4_xf32 = _rt.Spec(
@@ -12788,7 +12788,7 @@ def mfma_f32_32x32x4_xf32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3232x32x4xf32-rocdlmfmaf3232x32x4xf32op
     """
-    return _rt.build(_op_mfma_f32_32x32x4_xf32, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_32x32x4_xf32.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_32x32x4bf16 = _rt.Spec(
@@ -12873,7 +12873,7 @@ def mfma_f32_32x32x4bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3232x32x4bf16-rocdlmfmaf3232x32x4bf16op
     """
-    return _rt.build(_op_mfma_f32_32x32x4bf16, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_32x32x4bf16.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_32x32x4bf16_1k = _rt.Spec(
@@ -12958,7 +12958,7 @@ def mfma_f32_32x32x4bf16_1k(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3232x32x4bf161k-rocdlmfmaf3232x32x4bf161kop
     """
-    return _rt.build(_op_mfma_f32_32x32x4bf16_1k, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_32x32x4bf16_1k.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_32x32x4f16 = _rt.Spec(
@@ -13043,7 +13043,7 @@ def mfma_f32_32x32x4f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3232x32x4f16-rocdlmfmaf3232x32x4f16op
     """
-    return _rt.build(_op_mfma_f32_32x32x4f16, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_32x32x4f16.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_32x32x8bf16_1k = _rt.Spec(
@@ -13128,7 +13128,7 @@ def mfma_f32_32x32x8bf16_1k(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3232x32x8bf161k-rocdlmfmaf3232x32x8bf161kop
     """
-    return _rt.build(_op_mfma_f32_32x32x8bf16_1k, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_32x32x8bf16_1k.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_32x32x8f16 = _rt.Spec(
@@ -13213,7 +13213,7 @@ def mfma_f32_32x32x8f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf3232x32x8f16-rocdlmfmaf3232x32x8f16op
     """
-    return _rt.build(_op_mfma_f32_32x32x8f16, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_32x32x8f16.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_4x4x1f32 = _rt.Spec(
@@ -13298,7 +13298,7 @@ def mfma_f32_4x4x1f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf324x4x1f32-rocdlmfmaf324x4x1f32op
     """
-    return _rt.build(_op_mfma_f32_4x4x1f32, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_4x4x1f32.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_4x4x2bf16 = _rt.Spec(
@@ -13383,7 +13383,7 @@ def mfma_f32_4x4x2bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf324x4x2bf16-rocdlmfmaf324x4x2bf16op
     """
-    return _rt.build(_op_mfma_f32_4x4x2bf16, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_4x4x2bf16.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_4x4x4bf16_1k = _rt.Spec(
@@ -13468,7 +13468,7 @@ def mfma_f32_4x4x4bf16_1k(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf324x4x4bf161k-rocdlmfmaf324x4x4bf161kop
     """
-    return _rt.build(_op_mfma_f32_4x4x4bf16_1k, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_4x4x4bf16_1k.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f32_4x4x4f16 = _rt.Spec(
@@ -13553,7 +13553,7 @@ def mfma_f32_4x4x4f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf324x4x4f16-rocdlmfmaf324x4x4f16op
     """
-    return _rt.build(_op_mfma_f32_4x4x4f16, (res, args, attributes), loc, ip)
+    return _op_mfma_f32_4x4x4f16.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f64_16x16x4f64 = _rt.Spec(
@@ -13638,7 +13638,7 @@ def mfma_f64_16x16x4f64(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf6416x16x4f64-rocdlmfmaf6416x16x4f64op
     """
-    return _rt.build(_op_mfma_f64_16x16x4f64, (res, args, attributes), loc, ip)
+    return _op_mfma_f64_16x16x4f64.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_f64_4x4x4f64 = _rt.Spec(
@@ -13723,7 +13723,7 @@ def mfma_f64_4x4x4f64(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmaf644x4x4f64-rocdlmfmaf644x4x4f64op
     """
-    return _rt.build(_op_mfma_f64_4x4x4f64, (res, args, attributes), loc, ip)
+    return _op_mfma_f64_4x4x4f64.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_i32_16x16x16i8 = _rt.Spec(
@@ -13808,7 +13808,7 @@ def mfma_i32_16x16x16i8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmai3216x16x16i8-rocdlmfmai3216x16x16i8op
     """
-    return _rt.build(_op_mfma_i32_16x16x16i8, (res, args, attributes), loc, ip)
+    return _op_mfma_i32_16x16x16i8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_i32_16x16x32_i8 = _rt.Spec(
@@ -13893,7 +13893,7 @@ def mfma_i32_16x16x32_i8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmai3216x16x32i8-rocdlmfmai3216x16x32i8op
     """
-    return _rt.build(_op_mfma_i32_16x16x32_i8, (res, args, attributes), loc, ip)
+    return _op_mfma_i32_16x16x32_i8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_i32_16x16x4i8 = _rt.Spec(
@@ -13978,7 +13978,7 @@ def mfma_i32_16x16x4i8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmai3216x16x4i8-rocdlmfmai3216x16x4i8op
     """
-    return _rt.build(_op_mfma_i32_16x16x4i8, (res, args, attributes), loc, ip)
+    return _op_mfma_i32_16x16x4i8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_i32_16x16x64_i8 = _rt.Spec(
@@ -14064,7 +14064,7 @@ def mfma_i32_16x16x64_i8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmai3216x16x64i8-rocdlmfmai3216x16x64i8op
     """
-    return _rt.build(_op_mfma_i32_16x16x64_i8, (res, args, attributes), loc, ip)
+    return _op_mfma_i32_16x16x64_i8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_i32_32x32x16_i8 = _rt.Spec(
@@ -14149,7 +14149,7 @@ def mfma_i32_32x32x16_i8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmai3232x32x16i8-rocdlmfmai3232x32x16i8op
     """
-    return _rt.build(_op_mfma_i32_32x32x16_i8, (res, args, attributes), loc, ip)
+    return _op_mfma_i32_32x32x16_i8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_i32_32x32x32_i8 = _rt.Spec(
@@ -14235,7 +14235,7 @@ def mfma_i32_32x32x32_i8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmai3232x32x32i8-rocdlmfmai3232x32x32i8op
     """
-    return _rt.build(_op_mfma_i32_32x32x32_i8, (res, args, attributes), loc, ip)
+    return _op_mfma_i32_32x32x32_i8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_i32_32x32x4i8 = _rt.Spec(
@@ -14320,7 +14320,7 @@ def mfma_i32_32x32x4i8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmai3232x32x4i8-rocdlmfmai3232x32x4i8op
     """
-    return _rt.build(_op_mfma_i32_32x32x4i8, (res, args, attributes), loc, ip)
+    return _op_mfma_i32_32x32x4i8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_i32_32x32x8i8 = _rt.Spec(
@@ -14405,7 +14405,7 @@ def mfma_i32_32x32x8i8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmai3232x32x8i8-rocdlmfmai3232x32x8i8op
     """
-    return _rt.build(_op_mfma_i32_32x32x8i8, (res, args, attributes), loc, ip)
+    return _op_mfma_i32_32x32x8i8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_i32_4x4x4i8 = _rt.Spec(
@@ -14490,7 +14490,7 @@ def mfma_i32_4x4x4i8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmai324x4x4i8-rocdlmfmai324x4x4i8op
     """
-    return _rt.build(_op_mfma_i32_4x4x4i8, (res, args, attributes), loc, ip)
+    return _op_mfma_i32_4x4x4i8.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_scale_f32_16x16x128_f8f6f4 = _rt.Spec(
@@ -14576,7 +14576,7 @@ def mfma_scale_f32_16x16x128_f8f6f4(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmascalef3216x16x128f8f6f4-rocdlmfmascalef3216x16x128f8f6f4op
     """
-    return _rt.build(_op_mfma_scale_f32_16x16x128_f8f6f4, (res, args, attributes), loc, ip)
+    return _op_mfma_scale_f32_16x16x128_f8f6f4.build(loc, ip, res, args, attributes)
 
 
 _op_mfma_scale_f32_32x32x64_f8f6f4 = _rt.Spec(
@@ -14662,7 +14662,7 @@ def mfma_scale_f32_32x32x64_f8f6f4(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmfmascalef3232x32x64f8f6f4-rocdlmfmascalef3232x32x64f8f6f4op
     """
-    return _rt.build(_op_mfma_scale_f32_32x32x64_f8f6f4, (res, args, attributes), loc, ip)
+    return _op_mfma_scale_f32_32x32x64_f8f6f4.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_16x16x128_bf8_bf8 = _rt.Spec(
@@ -14748,7 +14748,7 @@ def smfmac_f32_16x16x128_bf8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3216x16x128bf8bf8-rocdlsmfmacf3216x16x128bf8bf8op
     """
-    return _rt.build(_op_smfmac_f32_16x16x128_bf8_bf8, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_16x16x128_bf8_bf8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_16x16x128_bf8_fp8 = _rt.Spec(
@@ -14834,7 +14834,7 @@ def smfmac_f32_16x16x128_bf8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3216x16x128bf8fp8-rocdlsmfmacf3216x16x128bf8fp8op
     """
-    return _rt.build(_op_smfmac_f32_16x16x128_bf8_fp8, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_16x16x128_bf8_fp8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_16x16x128_fp8_bf8 = _rt.Spec(
@@ -14920,7 +14920,7 @@ def smfmac_f32_16x16x128_fp8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3216x16x128fp8bf8-rocdlsmfmacf3216x16x128fp8bf8op
     """
-    return _rt.build(_op_smfmac_f32_16x16x128_fp8_bf8, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_16x16x128_fp8_bf8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_16x16x128_fp8_fp8 = _rt.Spec(
@@ -15006,7 +15006,7 @@ def smfmac_f32_16x16x128_fp8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3216x16x128fp8fp8-rocdlsmfmacf3216x16x128fp8fp8op
     """
-    return _rt.build(_op_smfmac_f32_16x16x128_fp8_fp8, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_16x16x128_fp8_fp8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_16x16x32_bf16 = _rt.Spec(
@@ -15092,7 +15092,7 @@ def smfmac_f32_16x16x32_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3216x16x32bf16-rocdlsmfmacf3216x16x32bf16op
     """
-    return _rt.build(_op_smfmac_f32_16x16x32_bf16, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_16x16x32_bf16.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_16x16x32_f16 = _rt.Spec(
@@ -15178,7 +15178,7 @@ def smfmac_f32_16x16x32_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3216x16x32f16-rocdlsmfmacf3216x16x32f16op
     """
-    return _rt.build(_op_smfmac_f32_16x16x32_f16, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_16x16x32_f16.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_16x16x64_bf16 = _rt.Spec(
@@ -15264,7 +15264,7 @@ def smfmac_f32_16x16x64_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3216x16x64bf16-rocdlsmfmacf3216x16x64bf16op
     """
-    return _rt.build(_op_smfmac_f32_16x16x64_bf16, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_16x16x64_bf16.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_16x16x64_bf8_bf8 = _rt.Spec(
@@ -15350,7 +15350,7 @@ def smfmac_f32_16x16x64_bf8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3216x16x64bf8bf8-rocdlsmfmacf3216x16x64bf8bf8op
     """
-    return _rt.build(_op_smfmac_f32_16x16x64_bf8_bf8, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_16x16x64_bf8_bf8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_16x16x64_bf8_fp8 = _rt.Spec(
@@ -15436,7 +15436,7 @@ def smfmac_f32_16x16x64_bf8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3216x16x64bf8fp8-rocdlsmfmacf3216x16x64bf8fp8op
     """
-    return _rt.build(_op_smfmac_f32_16x16x64_bf8_fp8, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_16x16x64_bf8_fp8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_16x16x64_f16 = _rt.Spec(
@@ -15522,7 +15522,7 @@ def smfmac_f32_16x16x64_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3216x16x64f16-rocdlsmfmacf3216x16x64f16op
     """
-    return _rt.build(_op_smfmac_f32_16x16x64_f16, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_16x16x64_f16.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_16x16x64_fp8_bf8 = _rt.Spec(
@@ -15608,7 +15608,7 @@ def smfmac_f32_16x16x64_fp8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3216x16x64fp8bf8-rocdlsmfmacf3216x16x64fp8bf8op
     """
-    return _rt.build(_op_smfmac_f32_16x16x64_fp8_bf8, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_16x16x64_fp8_bf8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_16x16x64_fp8_fp8 = _rt.Spec(
@@ -15694,7 +15694,7 @@ def smfmac_f32_16x16x64_fp8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3216x16x64fp8fp8-rocdlsmfmacf3216x16x64fp8fp8op
     """
-    return _rt.build(_op_smfmac_f32_16x16x64_fp8_fp8, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_16x16x64_fp8_fp8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_32x32x16_bf16 = _rt.Spec(
@@ -15780,7 +15780,7 @@ def smfmac_f32_32x32x16_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3232x32x16bf16-rocdlsmfmacf3232x32x16bf16op
     """
-    return _rt.build(_op_smfmac_f32_32x32x16_bf16, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_32x32x16_bf16.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_32x32x16_f16 = _rt.Spec(
@@ -15866,7 +15866,7 @@ def smfmac_f32_32x32x16_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3232x32x16f16-rocdlsmfmacf3232x32x16f16op
     """
-    return _rt.build(_op_smfmac_f32_32x32x16_f16, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_32x32x16_f16.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_32x32x32_bf16 = _rt.Spec(
@@ -15952,7 +15952,7 @@ def smfmac_f32_32x32x32_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3232x32x32bf16-rocdlsmfmacf3232x32x32bf16op
     """
-    return _rt.build(_op_smfmac_f32_32x32x32_bf16, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_32x32x32_bf16.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_32x32x32_bf8_bf8 = _rt.Spec(
@@ -16038,7 +16038,7 @@ def smfmac_f32_32x32x32_bf8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3232x32x32bf8bf8-rocdlsmfmacf3232x32x32bf8bf8op
     """
-    return _rt.build(_op_smfmac_f32_32x32x32_bf8_bf8, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_32x32x32_bf8_bf8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_32x32x32_bf8_fp8 = _rt.Spec(
@@ -16124,7 +16124,7 @@ def smfmac_f32_32x32x32_bf8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3232x32x32bf8fp8-rocdlsmfmacf3232x32x32bf8fp8op
     """
-    return _rt.build(_op_smfmac_f32_32x32x32_bf8_fp8, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_32x32x32_bf8_fp8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_32x32x32_f16 = _rt.Spec(
@@ -16210,7 +16210,7 @@ def smfmac_f32_32x32x32_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3232x32x32f16-rocdlsmfmacf3232x32x32f16op
     """
-    return _rt.build(_op_smfmac_f32_32x32x32_f16, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_32x32x32_f16.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_32x32x32_fp8_bf8 = _rt.Spec(
@@ -16296,7 +16296,7 @@ def smfmac_f32_32x32x32_fp8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3232x32x32fp8bf8-rocdlsmfmacf3232x32x32fp8bf8op
     """
-    return _rt.build(_op_smfmac_f32_32x32x32_fp8_bf8, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_32x32x32_fp8_bf8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_32x32x32_fp8_fp8 = _rt.Spec(
@@ -16382,7 +16382,7 @@ def smfmac_f32_32x32x32_fp8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3232x32x32fp8fp8-rocdlsmfmacf3232x32x32fp8fp8op
     """
-    return _rt.build(_op_smfmac_f32_32x32x32_fp8_fp8, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_32x32x32_fp8_fp8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_32x32x64_bf8_bf8 = _rt.Spec(
@@ -16468,7 +16468,7 @@ def smfmac_f32_32x32x64_bf8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3232x32x64bf8bf8-rocdlsmfmacf3232x32x64bf8bf8op
     """
-    return _rt.build(_op_smfmac_f32_32x32x64_bf8_bf8, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_32x32x64_bf8_bf8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_32x32x64_bf8_fp8 = _rt.Spec(
@@ -16554,7 +16554,7 @@ def smfmac_f32_32x32x64_bf8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3232x32x64bf8fp8-rocdlsmfmacf3232x32x64bf8fp8op
     """
-    return _rt.build(_op_smfmac_f32_32x32x64_bf8_fp8, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_32x32x64_bf8_fp8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_32x32x64_fp8_bf8 = _rt.Spec(
@@ -16640,7 +16640,7 @@ def smfmac_f32_32x32x64_fp8_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3232x32x64fp8bf8-rocdlsmfmacf3232x32x64fp8bf8op
     """
-    return _rt.build(_op_smfmac_f32_32x32x64_fp8_bf8, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_32x32x64_fp8_bf8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_f32_32x32x64_fp8_fp8 = _rt.Spec(
@@ -16726,7 +16726,7 @@ def smfmac_f32_32x32x64_fp8_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmacf3232x32x64fp8fp8-rocdlsmfmacf3232x32x64fp8fp8op
     """
-    return _rt.build(_op_smfmac_f32_32x32x64_fp8_fp8, (res, args, attributes), loc, ip)
+    return _op_smfmac_f32_32x32x64_fp8_fp8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_i32_16x16x128_i8 = _rt.Spec(
@@ -16812,7 +16812,7 @@ def smfmac_i32_16x16x128_i8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmaci3216x16x128i8-rocdlsmfmaci3216x16x128i8op
     """
-    return _rt.build(_op_smfmac_i32_16x16x128_i8, (res, args, attributes), loc, ip)
+    return _op_smfmac_i32_16x16x128_i8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_i32_16x16x64_i8 = _rt.Spec(
@@ -16898,7 +16898,7 @@ def smfmac_i32_16x16x64_i8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmaci3216x16x64i8-rocdlsmfmaci3216x16x64i8op
     """
-    return _rt.build(_op_smfmac_i32_16x16x64_i8, (res, args, attributes), loc, ip)
+    return _op_smfmac_i32_16x16x64_i8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_i32_32x32x32_i8 = _rt.Spec(
@@ -16984,7 +16984,7 @@ def smfmac_i32_32x32x32_i8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmaci3232x32x32i8-rocdlsmfmaci3232x32x32i8op
     """
-    return _rt.build(_op_smfmac_i32_32x32x32_i8, (res, args, attributes), loc, ip)
+    return _op_smfmac_i32_32x32x32_i8.build(loc, ip, res, args, attributes)
 
 
 _op_smfmac_i32_32x32x64_i8 = _rt.Spec(
@@ -17070,7 +17070,7 @@ def smfmac_i32_32x32x64_i8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsmfmaci3232x32x64i8-rocdlsmfmaci3232x32x64i8op
     """
-    return _rt.build(_op_smfmac_i32_32x32x64_i8, (res, args, attributes), loc, ip)
+    return _op_smfmac_i32_32x32x64_i8.build(loc, ip, res, args, attributes)
 
 
 _op_ds_atomic_async_barrier_arrive_b64 = _rt.Spec(
@@ -17184,7 +17184,7 @@ def ds_atomic_async_barrier_arrive_b64(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdldsatomicasyncbarrierarriveb64-rocdldsatomicasyncbarrierarriveop
     """
-    return _rt.build(_op_ds_atomic_async_barrier_arrive_b64, (barrier_ptr, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_ds_atomic_async_barrier_arrive_b64.build(loc, ip, barrier_ptr, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_ds_atomic_barrier_arrive_rtn_b64 = _rt.Spec(
@@ -17328,7 +17328,7 @@ def ds_atomic_barrier_arrive_rtn_b64(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdldsatomicbarrierarrivertnb64-rocdldsatomicbarrierarrivertnop
     """
-    return _rt.build(_op_ds_atomic_barrier_arrive_rtn_b64, (res, barrier_ptr, val, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_ds_atomic_barrier_arrive_rtn_b64.build(loc, ip, res, barrier_ptr, val, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_make_buffer_rsrc = _rt.Spec(
@@ -17460,7 +17460,7 @@ def make_buffer_rsrc(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmakebufferrsrc-rocdlmakebufferrsrcop
     """
-    return _rt.build(_op_make_buffer_rsrc, (res, base, stride, num_records, flags, attributes), loc, ip)
+    return _op_make_buffer_rsrc.build(loc, ip, res, base, stride, num_records, flags, attributes)
 
 
 _op_tensor_load_to_lds_d2 = _rt.Spec(
@@ -17604,7 +17604,7 @@ def tensor_load_to_lds_d2(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdltensorloadtoldsd2-rocdltensorloadtoldsd2op
     """
-    return _rt.build(_op_tensor_load_to_lds_d2, (dgroup0, dgroup1, cache_policy, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_tensor_load_to_lds_d2.build(loc, ip, dgroup0, dgroup1, cache_policy, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_tensor_store_from_lds_d2 = _rt.Spec(
@@ -17748,7 +17748,7 @@ def tensor_store_from_lds_d2(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdltensorstorefromldsd2-rocdltensorstorefromldsd2op
     """
-    return _rt.build(_op_tensor_store_from_lds_d2, (dgroup0, dgroup1, cache_policy, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_tensor_store_from_lds_d2.build(loc, ip, dgroup0, dgroup1, cache_policy, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_tensor_load_to_lds = _rt.Spec(
@@ -17922,7 +17922,7 @@ def tensor_load_to_lds(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdltensorloadtolds-rocdltensorloadtoldsop
     """
-    return _rt.build(_op_tensor_load_to_lds, (dgroup0, dgroup1, dgroup2, dgroup3, cache_policy, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_tensor_load_to_lds.build(loc, ip, dgroup0, dgroup1, dgroup2, dgroup3, cache_policy, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_tensor_store_from_lds = _rt.Spec(
@@ -18096,7 +18096,7 @@ def tensor_store_from_lds(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdltensorstorefromlds-rocdltensorstorefromldsop
     """
-    return _rt.build(_op_tensor_store_from_lds, (dgroup0, dgroup1, dgroup2, dgroup3, cache_policy, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_tensor_store_from_lds.build(loc, ip, dgroup0, dgroup1, dgroup2, dgroup3, cache_policy, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_global_load_async_to_lds_b128 = _rt.Spec(
@@ -18255,7 +18255,7 @@ def global_load_async_to_lds_b128(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlgloballoadasynctoldsb128-rocdlgloballoadasynctoldsb128op
     """
-    return _rt.build(_op_global_load_async_to_lds_b128, (global_ptr, lds_ptr, offset, aux, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_global_load_async_to_lds_b128.build(loc, ip, global_ptr, lds_ptr, offset, aux, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_global_load_async_to_lds_b32 = _rt.Spec(
@@ -18414,7 +18414,7 @@ def global_load_async_to_lds_b32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlgloballoadasynctoldsb32-rocdlgloballoadasynctoldsb32op
     """
-    return _rt.build(_op_global_load_async_to_lds_b32, (global_ptr, lds_ptr, offset, aux, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_global_load_async_to_lds_b32.build(loc, ip, global_ptr, lds_ptr, offset, aux, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_global_load_async_to_lds_b64 = _rt.Spec(
@@ -18573,7 +18573,7 @@ def global_load_async_to_lds_b64(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlgloballoadasynctoldsb64-rocdlgloballoadasynctoldsb64op
     """
-    return _rt.build(_op_global_load_async_to_lds_b64, (global_ptr, lds_ptr, offset, aux, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_global_load_async_to_lds_b64.build(loc, ip, global_ptr, lds_ptr, offset, aux, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_global_load_async_to_lds_b8 = _rt.Spec(
@@ -18732,7 +18732,7 @@ def global_load_async_to_lds_b8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlgloballoadasynctoldsb8-rocdlgloballoadasynctoldsb8op
     """
-    return _rt.build(_op_global_load_async_to_lds_b8, (global_ptr, lds_ptr, offset, aux, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_global_load_async_to_lds_b8.build(loc, ip, global_ptr, lds_ptr, offset, aux, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_global_load_lds = _rt.Spec(
@@ -18906,7 +18906,7 @@ def global_load_lds(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlgloballoadlds-rocdlgloballoadldsop
     """
-    return _rt.build(_op_global_load_lds, (global_ptr, lds_ptr, size, offset, aux, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_global_load_lds.build(loc, ip, global_ptr, lds_ptr, size, offset, aux, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_load_to_lds = _rt.Spec(
@@ -19080,7 +19080,7 @@ def load_to_lds(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlloadtolds-rocdlloadtoldsop
     """
-    return _rt.build(_op_load_to_lds, (global_ptr, lds_ptr, size, offset, aux, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_load_to_lds.build(loc, ip, global_ptr, lds_ptr, size, offset, aux, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_cluster_load_async_to_lds_b128 = _rt.Spec(
@@ -19254,7 +19254,7 @@ def cluster_load_async_to_lds_b128(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlclusterloadasynctoldsb128-rocdlclusterloadasynctoldsb128op
     """
-    return _rt.build(_op_cluster_load_async_to_lds_b128, (global_ptr, lds_ptr, mask, offset, cpol, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_cluster_load_async_to_lds_b128.build(loc, ip, global_ptr, lds_ptr, mask, offset, cpol, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_cluster_load_async_to_lds_b32 = _rt.Spec(
@@ -19428,7 +19428,7 @@ def cluster_load_async_to_lds_b32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlclusterloadasynctoldsb32-rocdlclusterloadasynctoldsb32op
     """
-    return _rt.build(_op_cluster_load_async_to_lds_b32, (global_ptr, lds_ptr, mask, offset, cpol, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_cluster_load_async_to_lds_b32.build(loc, ip, global_ptr, lds_ptr, mask, offset, cpol, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_cluster_load_async_to_lds_b64 = _rt.Spec(
@@ -19602,7 +19602,7 @@ def cluster_load_async_to_lds_b64(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlclusterloadasynctoldsb64-rocdlclusterloadasynctoldsb64op
     """
-    return _rt.build(_op_cluster_load_async_to_lds_b64, (global_ptr, lds_ptr, mask, offset, cpol, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_cluster_load_async_to_lds_b64.build(loc, ip, global_ptr, lds_ptr, mask, offset, cpol, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_cluster_load_async_to_lds_b8 = _rt.Spec(
@@ -19776,7 +19776,7 @@ def cluster_load_async_to_lds_b8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlclusterloadasynctoldsb8-rocdlclusterloadasynctoldsb8op
     """
-    return _rt.build(_op_cluster_load_async_to_lds_b8, (global_ptr, lds_ptr, mask, offset, cpol, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_cluster_load_async_to_lds_b8.build(loc, ip, global_ptr, lds_ptr, mask, offset, cpol, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_mbcnt_hi = _rt.Spec(
@@ -19901,7 +19901,7 @@ def mbcnt_hi(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmbcnthi-rocdlmbcnthiop
     """
-    return _rt.build(_op_mbcnt_hi, (res, in0, in1, arg_attrs, res_attrs, attributes), loc, ip)
+    return _op_mbcnt_hi.build(loc, ip, res, in0, in1, arg_attrs, res_attrs, attributes)
 
 
 _op_mbcnt_lo = _rt.Spec(
@@ -20026,7 +20026,7 @@ def mbcnt_lo(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlmbcntlo-rocdlmbcntloop
     """
-    return _rt.build(_op_mbcnt_lo, (res, in0, in1, arg_attrs, res_attrs, attributes), loc, ip)
+    return _op_mbcnt_lo.build(loc, ip, res, in0, in1, arg_attrs, res_attrs, attributes)
 
 
 _op_ds_bpermute = _rt.Spec(
@@ -20126,7 +20126,7 @@ def ds_bpermute(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlds_bpermute-rocdldsbpermuteop
     """
-    return _rt.build(_op_ds_bpermute, (res, index, src, attributes), loc, ip)
+    return _op_ds_bpermute.build(loc, ip, res, index, src, attributes)
 
 
 _op_update_dpp = _rt.Spec(
@@ -20289,7 +20289,7 @@ def update_dpp(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlupdatedpp-rocdldppupdateop
     """
-    return _rt.build(_op_update_dpp, (res, old, src, dpp_ctrl, row_mask, bank_mask, bound_ctrl, attributes), loc, ip)
+    return _op_update_dpp.build(loc, ip, res, old, src, dpp_ctrl, row_mask, bank_mask, bound_ctrl, attributes)
 
 
 _op_permlane16_swap = _rt.Spec(
@@ -20421,7 +20421,7 @@ def permlane16_swap(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlpermlane16swap-rocdlpermlane16swapop
     """
-    return _rt.build(_op_permlane16_swap, (res, old, src, fi, bound_control, attributes), loc, ip)
+    return _op_permlane16_swap.build(loc, ip, res, old, src, fi, bound_control, attributes)
 
 
 _op_permlane32_swap = _rt.Spec(
@@ -20553,7 +20553,7 @@ def permlane32_swap(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlpermlane32swap-rocdlpermlane32swapop
     """
-    return _rt.build(_op_permlane32_swap, (res, old, src, fi, bound_control, attributes), loc, ip)
+    return _op_permlane32_swap.build(loc, ip, res, old, src, fi, bound_control, attributes)
 
 
 _op_permlanex16 = _rt.Spec(
@@ -20716,7 +20716,7 @@ def permlanex16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlpermlanex16-rocdlpermlanex16op
     """
-    return _rt.build(_op_permlanex16, (res, old, src0, src1, src2, fi, bound_control, attributes), loc, ip)
+    return _op_permlanex16.build(loc, ip, res, old, src0, src1, src2, fi, bound_control, attributes)
 
 
 _op_cvt_scalef32_pk_fp4_f16 = _rt.Spec(
@@ -20848,7 +20848,7 @@ def cvt_scalef32_pk_fp4_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkfp4f16-rocdlcvtscalef32pkfp4f16op
     """
-    return _rt.build(_op_cvt_scalef32_pk_fp4_f16, (res, old_vdst, src, scale, dst_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_fp4_f16.build(loc, ip, res, old_vdst, src, scale, dst_sel_index, attributes)
 
 
 _op_cvt_scalef32_pk_fp4_bf16 = _rt.Spec(
@@ -20980,7 +20980,7 @@ def cvt_scalef32_pk_fp4_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkfp4bf16-rocdlcvtscalef32pkfp4bf16op
     """
-    return _rt.build(_op_cvt_scalef32_pk_fp4_bf16, (res, old_vdst, src, scale, dst_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_fp4_bf16.build(loc, ip, res, old_vdst, src, scale, dst_sel_index, attributes)
 
 
 _op_cvt_scalef32_f16_bf8 = _rt.Spec(
@@ -21127,7 +21127,7 @@ def cvt_scalef32_f16_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32f16bf8-rocdlcvtscalef32f16bf8op
     """
-    return _rt.build(_op_cvt_scalef32_f16_bf8, (res, old_vdst, src, scale, src_sel_index, dst_lo_hi_sel, attributes), loc, ip)
+    return _op_cvt_scalef32_f16_bf8.build(loc, ip, res, old_vdst, src, scale, src_sel_index, dst_lo_hi_sel, attributes)
 
 
 _op_cvt_scalef32_f16_fp8 = _rt.Spec(
@@ -21274,7 +21274,7 @@ def cvt_scalef32_f16_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32f16fp8-rocdlcvtscalef32f16fp8op
     """
-    return _rt.build(_op_cvt_scalef32_f16_fp8, (res, old_vdst, src, scale, src_sel_index, dst_lo_hi_sel, attributes), loc, ip)
+    return _op_cvt_scalef32_f16_fp8.build(loc, ip, res, old_vdst, src, scale, src_sel_index, dst_lo_hi_sel, attributes)
 
 
 _op_cvt_scalef32_sr_pk_fp4_f16 = _rt.Spec(
@@ -21421,7 +21421,7 @@ def cvt_scalef32_sr_pk_fp4_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpkfp4f16-rocdlcvtscalef32srpkfp4f16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk_fp4_f16, (res, old_vdst, src, seed, scale, dst_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk_fp4_f16.build(loc, ip, res, old_vdst, src, seed, scale, dst_sel_index, attributes)
 
 
 _op_cvt_scalef32_sr_pk_fp4_f32 = _rt.Spec(
@@ -21568,7 +21568,7 @@ def cvt_scalef32_sr_pk_fp4_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpkfp4f32-rocdlcvtscalef32srpkfp4f32op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk_fp4_f32, (res, old_vdst, src, seed, scale, dst_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk_fp4_f32.build(loc, ip, res, old_vdst, src, seed, scale, dst_sel_index, attributes)
 
 
 _op_cvt_scalef32_sr_pk_fp4_bf16 = _rt.Spec(
@@ -21715,7 +21715,7 @@ def cvt_scalef32_sr_pk_fp4_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpkfp4bf16-rocdlcvtscalef32srpkfp4bf16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk_fp4_bf16, (res, old_vdst, src, seed, scale, dst_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk_fp4_bf16.build(loc, ip, res, old_vdst, src, seed, scale, dst_sel_index, attributes)
 
 
 _op_cvt_scalef32_pk_bf8_f16 = _rt.Spec(
@@ -21847,7 +21847,7 @@ def cvt_scalef32_pk_bf8_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkbf8f16-rocdlcvtscalef32pkbf8f16op
     """
-    return _rt.build(_op_cvt_scalef32_pk_bf8_f16, (res, old_vdst, src0, scale, dst_lo_hi_sel, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_bf8_f16.build(loc, ip, res, old_vdst, src0, scale, dst_lo_hi_sel, attributes)
 
 
 _op_cvt_scalef32_pk_fp8_f16 = _rt.Spec(
@@ -21979,7 +21979,7 @@ def cvt_scalef32_pk_fp8_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkfp8f16-rocdlcvtscalef32pkfp8f16op
     """
-    return _rt.build(_op_cvt_scalef32_pk_fp8_f16, (res, old_vdst, src0, scale, dst_lo_hi_sel, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_fp8_f16.build(loc, ip, res, old_vdst, src0, scale, dst_lo_hi_sel, attributes)
 
 
 _op_cvt_scalef32_pk_bf8_bf16 = _rt.Spec(
@@ -22111,7 +22111,7 @@ def cvt_scalef32_pk_bf8_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkbf8bf16-rocdlcvtscalef32pkbf8bf16op
     """
-    return _rt.build(_op_cvt_scalef32_pk_bf8_bf16, (res, old_vdst, src0, scale, dst_lo_hi_sel, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_bf8_bf16.build(loc, ip, res, old_vdst, src0, scale, dst_lo_hi_sel, attributes)
 
 
 _op_cvt_scalef32_pk_fp8_bf16 = _rt.Spec(
@@ -22243,7 +22243,7 @@ def cvt_scalef32_pk_fp8_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkfp8bf16-rocdlcvtscalef32pkfp8bf16op
     """
-    return _rt.build(_op_cvt_scalef32_pk_fp8_bf16, (res, old_vdst, src0, scale, dst_lo_hi_sel, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_fp8_bf16.build(loc, ip, res, old_vdst, src0, scale, dst_lo_hi_sel, attributes)
 
 
 _op_cvt_scalef32_sr_bf8_f16 = _rt.Spec(
@@ -22390,7 +22390,7 @@ def cvt_scalef32_sr_bf8_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srbf8f16-rocdlcvtscalef32srbf8f16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_bf8_f16, (res, old_vdst, src0, seed, scale, dst_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_bf8_f16.build(loc, ip, res, old_vdst, src0, seed, scale, dst_sel_index, attributes)
 
 
 _op_cvt_scalef32_sr_fp8_f16 = _rt.Spec(
@@ -22537,7 +22537,7 @@ def cvt_scalef32_sr_fp8_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srfp8f16-rocdlcvtscalef32srfp8f16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_fp8_f16, (res, old_vdst, src0, seed, scale, dst_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_fp8_f16.build(loc, ip, res, old_vdst, src0, seed, scale, dst_sel_index, attributes)
 
 
 _op_cvt_scalef32_sr_bf8_f32 = _rt.Spec(
@@ -22684,7 +22684,7 @@ def cvt_scalef32_sr_bf8_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srbf8f32-rocdlcvtscalef32srbf8f32op
     """
-    return _rt.build(_op_cvt_scalef32_sr_bf8_f32, (res, old_vdst, src0, seed, scale, dst_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_bf8_f32.build(loc, ip, res, old_vdst, src0, seed, scale, dst_sel_index, attributes)
 
 
 _op_cvt_scalef32_sr_fp8_f32 = _rt.Spec(
@@ -22831,7 +22831,7 @@ def cvt_scalef32_sr_fp8_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srfp8f32-rocdlcvtscalef32srfp8f32op
     """
-    return _rt.build(_op_cvt_scalef32_sr_fp8_f32, (res, old_vdst, src0, seed, scale, dst_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_fp8_f32.build(loc, ip, res, old_vdst, src0, seed, scale, dst_sel_index, attributes)
 
 
 _op_cvt_scalef32_sr_bf8_bf16 = _rt.Spec(
@@ -22978,7 +22978,7 @@ def cvt_scalef32_sr_bf8_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srbf8bf16-rocdlcvtscalef32srbf8bf16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_bf8_bf16, (res, old_vdst, src0, seed, scale, dst_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_bf8_bf16.build(loc, ip, res, old_vdst, src0, seed, scale, dst_sel_index, attributes)
 
 
 _op_cvt_scalef32_sr_fp8_bf16 = _rt.Spec(
@@ -23125,7 +23125,7 @@ def cvt_scalef32_sr_fp8_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srfp8bf16-rocdlcvtscalef32srfp8bf16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_fp8_bf16, (res, old_vdst, src0, seed, scale, dst_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_fp8_bf16.build(loc, ip, res, old_vdst, src0, seed, scale, dst_sel_index, attributes)
 
 
 _op_cvt_scalef32_pk_bf8_f32 = _rt.Spec(
@@ -23272,7 +23272,7 @@ def cvt_scalef32_pk_bf8_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkbf8f32-rocdlcvtscalef32pkbf8f32op
     """
-    return _rt.build(_op_cvt_scalef32_pk_bf8_f32, (res, old_vdst, src0, src1, scale, dst_lo_hi_sel, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_bf8_f32.build(loc, ip, res, old_vdst, src0, src1, scale, dst_lo_hi_sel, attributes)
 
 
 _op_cvt_scalef32_pk_fp8_f32 = _rt.Spec(
@@ -23419,7 +23419,7 @@ def cvt_scalef32_pk_fp8_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkfp8f32-rocdlcvtscalef32pkfp8f32op
     """
-    return _rt.build(_op_cvt_scalef32_pk_fp8_f32, (res, old_vdst, src0, src1, scale, dst_lo_hi_sel, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_fp8_f32.build(loc, ip, res, old_vdst, src0, src1, scale, dst_lo_hi_sel, attributes)
 
 
 _op_cvt_scalef32_pk_fp4_f32 = _rt.Spec(
@@ -23566,7 +23566,7 @@ def cvt_scalef32_pk_fp4_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkfp4f32-rocdlcvtscalef32pkfp4f32op
     """
-    return _rt.build(_op_cvt_scalef32_pk_fp4_f32, (res, old_vdst, src0, src1, scale, dst_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_fp4_f32.build(loc, ip, res, old_vdst, src0, src1, scale, dst_sel_index, attributes)
 
 
 _op_ballot = _rt.Spec(
@@ -23651,7 +23651,7 @@ def ballot(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlballot-rocdlballotop
     """
-    return _rt.build(_op_ballot, (res, pred, attributes), loc, ip)
+    return _op_ballot.build(loc, ip, res, pred, attributes)
 
 
 _op_s_get_named_barrier_state = _rt.Spec(
@@ -23737,7 +23737,7 @@ def s_get_named_barrier_state(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsgetnamedbarrierstate-rocdlgetnamedbarrierstateop
     """
-    return _rt.build(_op_s_get_named_barrier_state, (res, ptr, attributes), loc, ip)
+    return _op_s_get_named_barrier_state.build(loc, ip, res, ptr, attributes)
 
 
 _op_s_barrier_join = _rt.Spec(
@@ -23808,7 +23808,7 @@ def s_barrier_join(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsbarrierjoin-rocdlbarrierjoinop
     """
-    return _rt.build(_op_s_barrier_join, (ptr, attributes), loc, ip)
+    return _op_s_barrier_join.build(loc, ip, ptr, attributes)
 
 
 _op_s_wakeup_barrier = _rt.Spec(
@@ -23879,7 +23879,7 @@ def s_wakeup_barrier(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlswakeupbarrier-rocdlwakeupbarrierop
     """
-    return _rt.build(_op_s_wakeup_barrier, (ptr, attributes), loc, ip)
+    return _op_s_wakeup_barrier.build(loc, ip, ptr, attributes)
 
 
 _op_global_load_tr_b128 = _rt.Spec(
@@ -24008,7 +24008,7 @@ def global_load_tr_b128(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlgloballoadtrb128-rocdlgloballoadtrb128op
     """
-    return _rt.build(_op_global_load_tr_b128, (res, ptr, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_global_load_tr_b128.build(loc, ip, res, ptr, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_global_load_tr_b64 = _rt.Spec(
@@ -24137,7 +24137,7 @@ def global_load_tr_b64(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlgloballoadtrb64-rocdlgloballoadtrb64op
     """
-    return _rt.build(_op_global_load_tr_b64, (res, ptr, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_global_load_tr_b64.build(loc, ip, res, ptr, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_global_load_tr4_b64 = _rt.Spec(
@@ -24266,7 +24266,7 @@ def global_load_tr4_b64(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlgloballoadtr4b64-rocdlgloballoadtr4b64op
     """
-    return _rt.build(_op_global_load_tr4_b64, (res, ptr, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_global_load_tr4_b64.build(loc, ip, res, ptr, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_global_load_tr6_b96 = _rt.Spec(
@@ -24395,7 +24395,7 @@ def global_load_tr6_b96(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlgloballoadtr6b96-rocdlgloballoadtr6b96op
     """
-    return _rt.build(_op_global_load_tr6_b96, (res, ptr, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_global_load_tr6_b96.build(loc, ip, res, ptr, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_ds_load_tr16_b128 = _rt.Spec(
@@ -24524,7 +24524,7 @@ def ds_load_tr16_b128(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdldsloadtr16b128-rocdldsloadtr16b128op
     """
-    return _rt.build(_op_ds_load_tr16_b128, (res, ptr, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_ds_load_tr16_b128.build(loc, ip, res, ptr, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_ds_load_tr4_b64 = _rt.Spec(
@@ -24653,7 +24653,7 @@ def ds_load_tr4_b64(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdldsloadtr4b64-rocdldsloadtr4b64op
     """
-    return _rt.build(_op_ds_load_tr4_b64, (res, ptr, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_ds_load_tr4_b64.build(loc, ip, res, ptr, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_ds_load_tr6_b96 = _rt.Spec(
@@ -24782,7 +24782,7 @@ def ds_load_tr6_b96(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdldsloadtr6b96-rocdldsloadtr6b96op
     """
-    return _rt.build(_op_ds_load_tr6_b96, (res, ptr, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_ds_load_tr6_b96.build(loc, ip, res, ptr, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_ds_load_tr8_b64 = _rt.Spec(
@@ -24911,7 +24911,7 @@ def ds_load_tr8_b64(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdldsloadtr8b64-rocdldsloadtr8b64op
     """
-    return _rt.build(_op_ds_load_tr8_b64, (res, ptr, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_ds_load_tr8_b64.build(loc, ip, res, ptr, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_ds_read_tr16_b64 = _rt.Spec(
@@ -25040,7 +25040,7 @@ def ds_read_tr16_b64(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdldsreadtr16b64-rocdldsreadtr16b64op
     """
-    return _rt.build(_op_ds_read_tr16_b64, (res, ptr, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_ds_read_tr16_b64.build(loc, ip, res, ptr, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_ds_read_tr4_b64 = _rt.Spec(
@@ -25169,7 +25169,7 @@ def ds_read_tr4_b64(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdldsreadtr4b64-rocdldsreadtr4b64op
     """
-    return _rt.build(_op_ds_read_tr4_b64, (res, ptr, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_ds_read_tr4_b64.build(loc, ip, res, ptr, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_ds_read_tr6_b96 = _rt.Spec(
@@ -25298,7 +25298,7 @@ def ds_read_tr6_b96(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdldsreadtr6b96-rocdldsreadtr6b96op
     """
-    return _rt.build(_op_ds_read_tr6_b96, (res, ptr, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_ds_read_tr6_b96.build(loc, ip, res, ptr, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_ds_read_tr8_b64 = _rt.Spec(
@@ -25427,7 +25427,7 @@ def ds_read_tr8_b64(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdldsreadtr8b64-rocdldsreadtr8b64op
     """
-    return _rt.build(_op_ds_read_tr8_b64, (res, ptr, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_ds_read_tr8_b64.build(loc, ip, res, ptr, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_s_barrier_init = _rt.Spec(
@@ -25513,7 +25513,7 @@ def s_barrier_init(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsbarrierinit-rocdlbarrierinitop
     """
-    return _rt.build(_op_s_barrier_init, (ptr, member_cnt, attributes), loc, ip)
+    return _op_s_barrier_init.build(loc, ip, ptr, member_cnt, attributes)
 
 
 _op_s_barrier_signal_var = _rt.Spec(
@@ -25599,7 +25599,7 @@ def s_barrier_signal_var(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlsbarriersignalvar-rocdlbarriersignalvarop
     """
-    return _rt.build(_op_s_barrier_signal_var, (ptr, member_cnt, attributes), loc, ip)
+    return _op_s_barrier_signal_var.build(loc, ip, ptr, member_cnt, attributes)
 
 
 _op_flat_prefetch = _rt.Spec(
@@ -25728,7 +25728,7 @@ def flat_prefetch(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlflatprefetch-rocdlflatprefetchop
     """
-    return _rt.build(_op_flat_prefetch, (ptr, scope, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_flat_prefetch.build(loc, ip, ptr, scope, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_global_prefetch = _rt.Spec(
@@ -25857,7 +25857,7 @@ def global_prefetch(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlglobalprefetch-rocdlglobalprefetchop
     """
-    return _rt.build(_op_global_prefetch, (ptr, scope, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_global_prefetch.build(loc, ip, ptr, scope, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_raw_ptr_buffer_load_lds = _rt.Spec(
@@ -26061,7 +26061,7 @@ def raw_ptr_buffer_load_lds(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawptrbufferloadlds-rocdlrawptrbufferloadldsop
     """
-    return _rt.build(_op_raw_ptr_buffer_load_lds, (rsrc, lds_ptr, size, voffset, soffset, offset, aux, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_raw_ptr_buffer_load_lds.build(loc, ip, rsrc, lds_ptr, size, voffset, soffset, offset, aux, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_raw_buffer_load = _rt.Spec(
@@ -26191,7 +26191,7 @@ def raw_buffer_load(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawbufferload-rocdlrawbufferloadop
     """
-    return _rt.build(_op_raw_buffer_load, (res, rsrc, offset, soffset, aux, attributes), loc, ip)
+    return _op_raw_buffer_load.build(loc, ip, res, rsrc, offset, soffset, aux, attributes)
 
 
 _op_raw_ptr_buffer_load = _rt.Spec(
@@ -26364,7 +26364,7 @@ def raw_ptr_buffer_load(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawptrbufferload-rocdlrawptrbufferloadop
     """
-    return _rt.build(_op_raw_ptr_buffer_load, (res, rsrc, offset, soffset, aux, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_raw_ptr_buffer_load.build(loc, ip, res, rsrc, offset, soffset, aux, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_readfirstlane = _rt.Spec(
@@ -26451,7 +26451,7 @@ def readfirstlane(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlreadfirstlane-rocdlreadfirstlaneop
     """
-    return _rt.build(_op_readfirstlane, (res, src, attributes), loc, ip)
+    return _op_readfirstlane.build(loc, ip, res, src, attributes)
 
 
 _op_cvt_pk_f32_bf8 = _rt.Spec(
@@ -26553,7 +26553,7 @@ def cvt_pk_f32_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtpkf32bf8-rocdlcvtpkf32bf8op
     """
-    return _rt.build(_op_cvt_pk_f32_bf8, (res, src, word_sel, attributes), loc, ip)
+    return _op_cvt_pk_f32_bf8.build(loc, ip, res, src, word_sel, attributes)
 
 
 _op_cvt_pk_f32_fp8 = _rt.Spec(
@@ -26655,7 +26655,7 @@ def cvt_pk_f32_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtpkf32fp8-rocdlcvtpkf32fp8op
     """
-    return _rt.build(_op_cvt_pk_f32_fp8, (res, src, word_sel, attributes), loc, ip)
+    return _op_cvt_pk_f32_fp8.build(loc, ip, res, src, word_sel, attributes)
 
 
 _op_raw_buffer_atomic_cmpswap = _rt.Spec(
@@ -26817,7 +26817,7 @@ def raw_buffer_atomic_cmpswap(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawbufferatomiccmpswap-rocdlrawbufferatomiccmpswapop
     """
-    return _rt.build(_op_raw_buffer_atomic_cmpswap, (res, src, cmp, rsrc, offset, soffset, aux, attributes), loc, ip)
+    return _op_raw_buffer_atomic_cmpswap.build(loc, ip, res, src, cmp, rsrc, offset, soffset, aux, attributes)
 
 
 _op_raw_ptr_buffer_atomic_cmpswap = _rt.Spec(
@@ -27022,7 +27022,7 @@ def raw_ptr_buffer_atomic_cmpswap(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawptrbufferatomiccmpswap-rocdlrawptrbufferatomiccmpswapop
     """
-    return _rt.build(_op_raw_ptr_buffer_atomic_cmpswap, (res, src, cmp, rsrc, offset, soffset, aux, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_raw_ptr_buffer_atomic_cmpswap.build(loc, ip, res, src, cmp, rsrc, offset, soffset, aux, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_ds_swizzle = _rt.Spec(
@@ -27122,7 +27122,7 @@ def ds_swizzle(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlds_swizzle-rocdldsswizzleop
     """
-    return _rt.build(_op_ds_swizzle, (res, src, offset, attributes), loc, ip)
+    return _op_ds_swizzle.build(loc, ip, res, src, offset, attributes)
 
 
 _op_cvt_scalef32_pk8_fp4_f16 = _rt.Spec(
@@ -27224,7 +27224,7 @@ def cvt_scalef32_pk8_fp4_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk8fp4f16-rocdlcvtscalef32pk8fp4f16op
     """
-    return _rt.build(_op_cvt_scalef32_pk8_fp4_f16, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk8_fp4_f16.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk8_fp4_f32 = _rt.Spec(
@@ -27326,7 +27326,7 @@ def cvt_scalef32_pk8_fp4_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk8fp4f32-rocdlcvtscalef32pk8fp4f32op
     """
-    return _rt.build(_op_cvt_scalef32_pk8_fp4_f32, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk8_fp4_f32.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk8_fp4_bf16 = _rt.Spec(
@@ -27428,7 +27428,7 @@ def cvt_scalef32_pk8_fp4_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk8fp4bf16-rocdlcvtscalef32pk8fp4bf16op
     """
-    return _rt.build(_op_cvt_scalef32_pk8_fp4_bf16, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk8_fp4_bf16.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk32_f16_bf6 = _rt.Spec(
@@ -27530,7 +27530,7 @@ def cvt_scalef32_pk32_f16_bf6(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk32f16bf6-rocdlcvtscalef32pk32f16bf6op
     """
-    return _rt.build(_op_cvt_scalef32_pk32_f16_bf6, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk32_f16_bf6.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk32_f16_fp6 = _rt.Spec(
@@ -27632,7 +27632,7 @@ def cvt_scalef32_pk32_f16_fp6(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk32f16fp6-rocdlcvtscalef32pk32f16fp6op
     """
-    return _rt.build(_op_cvt_scalef32_pk32_f16_fp6, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk32_f16_fp6.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk32_f32_bf6 = _rt.Spec(
@@ -27734,7 +27734,7 @@ def cvt_scalef32_pk32_f32_bf6(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk32f32bf6-rocdlcvtscalef32pk32f32bf6op
     """
-    return _rt.build(_op_cvt_scalef32_pk32_f32_bf6, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk32_f32_bf6.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk32_f32_fp6 = _rt.Spec(
@@ -27836,7 +27836,7 @@ def cvt_scalef32_pk32_f32_fp6(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk32f32fp6-rocdlcvtscalef32pk32f32fp6op
     """
-    return _rt.build(_op_cvt_scalef32_pk32_f32_fp6, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk32_f32_fp6.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk8_bf8_f16 = _rt.Spec(
@@ -27938,7 +27938,7 @@ def cvt_scalef32_pk8_bf8_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk8bf8f16-rocdlcvtscalef32pk8bf8f16op
     """
-    return _rt.build(_op_cvt_scalef32_pk8_bf8_f16, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk8_bf8_f16.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk8_fp8_f16 = _rt.Spec(
@@ -28040,7 +28040,7 @@ def cvt_scalef32_pk8_fp8_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk8fp8f16-rocdlcvtscalef32pk8fp8f16op
     """
-    return _rt.build(_op_cvt_scalef32_pk8_fp8_f16, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk8_fp8_f16.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk8_bf8_f32 = _rt.Spec(
@@ -28142,7 +28142,7 @@ def cvt_scalef32_pk8_bf8_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk8bf8f32-rocdlcvtscalef32pk8bf8f32op
     """
-    return _rt.build(_op_cvt_scalef32_pk8_bf8_f32, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk8_bf8_f32.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk8_fp8_f32 = _rt.Spec(
@@ -28244,7 +28244,7 @@ def cvt_scalef32_pk8_fp8_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk8fp8f32-rocdlcvtscalef32pk8fp8f32op
     """
-    return _rt.build(_op_cvt_scalef32_pk8_fp8_f32, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk8_fp8_f32.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk8_bf8_bf16 = _rt.Spec(
@@ -28346,7 +28346,7 @@ def cvt_scalef32_pk8_bf8_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk8bf8bf16-rocdlcvtscalef32pk8bf8bf16op
     """
-    return _rt.build(_op_cvt_scalef32_pk8_bf8_bf16, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk8_bf8_bf16.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk8_fp8_bf16 = _rt.Spec(
@@ -28448,7 +28448,7 @@ def cvt_scalef32_pk8_fp8_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk8fp8bf16-rocdlcvtscalef32pk8fp8bf16op
     """
-    return _rt.build(_op_cvt_scalef32_pk8_fp8_bf16, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk8_fp8_bf16.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk16_bf6_f16 = _rt.Spec(
@@ -28550,7 +28550,7 @@ def cvt_scalef32_pk16_bf6_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk16bf6f16-rocdlcvtscalef32pk16bf6f16op
     """
-    return _rt.build(_op_cvt_scalef32_pk16_bf6_f16, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk16_bf6_f16.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk16_fp6_f16 = _rt.Spec(
@@ -28652,7 +28652,7 @@ def cvt_scalef32_pk16_fp6_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk16fp6f16-rocdlcvtscalef32pk16fp6f16op
     """
-    return _rt.build(_op_cvt_scalef32_pk16_fp6_f16, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk16_fp6_f16.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk16_bf6_f32 = _rt.Spec(
@@ -28754,7 +28754,7 @@ def cvt_scalef32_pk16_bf6_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk16bf6f32-rocdlcvtscalef32pk16bf6f32op
     """
-    return _rt.build(_op_cvt_scalef32_pk16_bf6_f32, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk16_bf6_f32.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk16_fp6_f32 = _rt.Spec(
@@ -28856,7 +28856,7 @@ def cvt_scalef32_pk16_fp6_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk16fp6f32-rocdlcvtscalef32pk16fp6f32op
     """
-    return _rt.build(_op_cvt_scalef32_pk16_fp6_f32, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk16_fp6_f32.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk16_bf6_bf16 = _rt.Spec(
@@ -28958,7 +28958,7 @@ def cvt_scalef32_pk16_bf6_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk16bf6bf16-rocdlcvtscalef32pk16bf6bf16op
     """
-    return _rt.build(_op_cvt_scalef32_pk16_bf6_bf16, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk16_bf6_bf16.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk16_fp6_bf16 = _rt.Spec(
@@ -29060,7 +29060,7 @@ def cvt_scalef32_pk16_fp6_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk16fp6bf16-rocdlcvtscalef32pk16fp6bf16op
     """
-    return _rt.build(_op_cvt_scalef32_pk16_fp6_bf16, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk16_fp6_bf16.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk32_bf6_f16 = _rt.Spec(
@@ -29162,7 +29162,7 @@ def cvt_scalef32_pk32_bf6_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk32bf6f16-rocdlcvtscalef32pk32bf6f16op
     """
-    return _rt.build(_op_cvt_scalef32_pk32_bf6_f16, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk32_bf6_f16.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk32_fp6_f16 = _rt.Spec(
@@ -29264,7 +29264,7 @@ def cvt_scalef32_pk32_fp6_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk32fp6f16-rocdlcvtscalef32pk32fp6f16op
     """
-    return _rt.build(_op_cvt_scalef32_pk32_fp6_f16, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk32_fp6_f16.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk32_bf6_bf16 = _rt.Spec(
@@ -29366,7 +29366,7 @@ def cvt_scalef32_pk32_bf6_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk32bf6bf16-rocdlcvtscalef32pk32bf6bf16op
     """
-    return _rt.build(_op_cvt_scalef32_pk32_bf6_bf16, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk32_bf6_bf16.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk32_fp6_bf16 = _rt.Spec(
@@ -29468,7 +29468,7 @@ def cvt_scalef32_pk32_fp6_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk32fp6bf16-rocdlcvtscalef32pk32fp6bf16op
     """
-    return _rt.build(_op_cvt_scalef32_pk32_fp6_bf16, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk32_fp6_bf16.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk32_bf16_bf6 = _rt.Spec(
@@ -29570,7 +29570,7 @@ def cvt_scalef32_pk32_bf16_bf6(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk32bf16bf6-rocdlcvtscalef32pk32bf16bf6op
     """
-    return _rt.build(_op_cvt_scalef32_pk32_bf16_bf6, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk32_bf16_bf6.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scalef32_pk32_bf16_fp6 = _rt.Spec(
@@ -29672,7 +29672,7 @@ def cvt_scalef32_pk32_bf16_fp6(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pk32bf16fp6-rocdlcvtscalef32pk32bf16fp6op
     """
-    return _rt.build(_op_cvt_scalef32_pk32_bf16_fp6, (res, src, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_pk32_bf16_fp6.build(loc, ip, res, src, scale, attributes)
 
 
 _op_cvt_scale_pk16_f16_bf6 = _rt.Spec(
@@ -29789,7 +29789,7 @@ def cvt_scale_pk16_f16_bf6(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalepk16f16bf6-rocdlcvtpkscalepk16f16bf6op
     """
-    return _rt.build(_op_cvt_scale_pk16_f16_bf6, (res, src, scale, scale_sel, attributes), loc, ip)
+    return _op_cvt_scale_pk16_f16_bf6.build(loc, ip, res, src, scale, scale_sel, attributes)
 
 
 _op_cvt_scale_pk16_f16_fp6 = _rt.Spec(
@@ -29906,7 +29906,7 @@ def cvt_scale_pk16_f16_fp6(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalepk16f16fp6-rocdlcvtpkscalepk16f16fp6op
     """
-    return _rt.build(_op_cvt_scale_pk16_f16_fp6, (res, src, scale, scale_sel, attributes), loc, ip)
+    return _op_cvt_scale_pk16_f16_fp6.build(loc, ip, res, src, scale, scale_sel, attributes)
 
 
 _op_cvt_scale_pk8_f16_fp4 = _rt.Spec(
@@ -30023,7 +30023,7 @@ def cvt_scale_pk8_f16_fp4(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalepk8f16fp4-rocdlcvtpkscalepk8f16fp4op
     """
-    return _rt.build(_op_cvt_scale_pk8_f16_fp4, (res, src, scale, scale_sel, attributes), loc, ip)
+    return _op_cvt_scale_pk8_f16_fp4.build(loc, ip, res, src, scale, scale_sel, attributes)
 
 
 _op_cvt_scale_pk8_f16_bf8 = _rt.Spec(
@@ -30140,7 +30140,7 @@ def cvt_scale_pk8_f16_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalepk8f16bf8-rocdlcvtpkscalepk8f16bf8op
     """
-    return _rt.build(_op_cvt_scale_pk8_f16_bf8, (res, src, scale, scale_sel, attributes), loc, ip)
+    return _op_cvt_scale_pk8_f16_bf8.build(loc, ip, res, src, scale, scale_sel, attributes)
 
 
 _op_cvt_scale_pk8_f16_fp8 = _rt.Spec(
@@ -30257,7 +30257,7 @@ def cvt_scale_pk8_f16_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalepk8f16fp8-rocdlcvtpkscalepk8f16fp8op
     """
-    return _rt.build(_op_cvt_scale_pk8_f16_fp8, (res, src, scale, scale_sel, attributes), loc, ip)
+    return _op_cvt_scale_pk8_f16_fp8.build(loc, ip, res, src, scale, scale_sel, attributes)
 
 
 _op_cvt_scale_pk16_f32_bf6 = _rt.Spec(
@@ -30374,7 +30374,7 @@ def cvt_scale_pk16_f32_bf6(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalepk16f32bf6-rocdlcvtpkscalepk16f32bf6op
     """
-    return _rt.build(_op_cvt_scale_pk16_f32_bf6, (res, src, scale, scale_sel, attributes), loc, ip)
+    return _op_cvt_scale_pk16_f32_bf6.build(loc, ip, res, src, scale, scale_sel, attributes)
 
 
 _op_cvt_scale_pk16_f32_fp6 = _rt.Spec(
@@ -30491,7 +30491,7 @@ def cvt_scale_pk16_f32_fp6(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalepk16f32fp6-rocdlcvtpkscalepk16f32fp6op
     """
-    return _rt.build(_op_cvt_scale_pk16_f32_fp6, (res, src, scale, scale_sel, attributes), loc, ip)
+    return _op_cvt_scale_pk16_f32_fp6.build(loc, ip, res, src, scale, scale_sel, attributes)
 
 
 _op_cvt_scale_pk8_f32_fp4 = _rt.Spec(
@@ -30608,7 +30608,7 @@ def cvt_scale_pk8_f32_fp4(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalepk8f32fp4-rocdlcvtpkscalepk8f32fp4op
     """
-    return _rt.build(_op_cvt_scale_pk8_f32_fp4, (res, src, scale, scale_sel, attributes), loc, ip)
+    return _op_cvt_scale_pk8_f32_fp4.build(loc, ip, res, src, scale, scale_sel, attributes)
 
 
 _op_cvt_scale_pk8_f32_bf8 = _rt.Spec(
@@ -30725,7 +30725,7 @@ def cvt_scale_pk8_f32_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalepk8f32bf8-rocdlcvtpkscalepk8f32bf8op
     """
-    return _rt.build(_op_cvt_scale_pk8_f32_bf8, (res, src, scale, scale_sel, attributes), loc, ip)
+    return _op_cvt_scale_pk8_f32_bf8.build(loc, ip, res, src, scale, scale_sel, attributes)
 
 
 _op_cvt_scale_pk8_f32_fp8 = _rt.Spec(
@@ -30842,7 +30842,7 @@ def cvt_scale_pk8_f32_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalepk8f32fp8-rocdlcvtpkscalepk8f32fp8op
     """
-    return _rt.build(_op_cvt_scale_pk8_f32_fp8, (res, src, scale, scale_sel, attributes), loc, ip)
+    return _op_cvt_scale_pk8_f32_fp8.build(loc, ip, res, src, scale, scale_sel, attributes)
 
 
 _op_cvt_scale_pk16_bf16_bf6 = _rt.Spec(
@@ -30959,7 +30959,7 @@ def cvt_scale_pk16_bf16_bf6(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalepk16bf16bf6-rocdlcvtpkscalepk16bf16bf6op
     """
-    return _rt.build(_op_cvt_scale_pk16_bf16_bf6, (res, src, scale, scale_sel, attributes), loc, ip)
+    return _op_cvt_scale_pk16_bf16_bf6.build(loc, ip, res, src, scale, scale_sel, attributes)
 
 
 _op_cvt_scale_pk16_bf16_fp6 = _rt.Spec(
@@ -31076,7 +31076,7 @@ def cvt_scale_pk16_bf16_fp6(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalepk16bf16fp6-rocdlcvtpkscalepk16bf16fp6op
     """
-    return _rt.build(_op_cvt_scale_pk16_bf16_fp6, (res, src, scale, scale_sel, attributes), loc, ip)
+    return _op_cvt_scale_pk16_bf16_fp6.build(loc, ip, res, src, scale, scale_sel, attributes)
 
 
 _op_cvt_scale_pk8_bf16_fp4 = _rt.Spec(
@@ -31193,7 +31193,7 @@ def cvt_scale_pk8_bf16_fp4(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalepk8bf16fp4-rocdlcvtpkscalepk8bf16fp4op
     """
-    return _rt.build(_op_cvt_scale_pk8_bf16_fp4, (res, src, scale, scale_sel, attributes), loc, ip)
+    return _op_cvt_scale_pk8_bf16_fp4.build(loc, ip, res, src, scale, scale_sel, attributes)
 
 
 _op_cvt_scale_pk8_bf16_bf8 = _rt.Spec(
@@ -31310,7 +31310,7 @@ def cvt_scale_pk8_bf16_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalepk8bf16bf8-rocdlcvtpkscalepk8bf16bf8op
     """
-    return _rt.build(_op_cvt_scale_pk8_bf16_bf8, (res, src, scale, scale_sel, attributes), loc, ip)
+    return _op_cvt_scale_pk8_bf16_bf8.build(loc, ip, res, src, scale, scale_sel, attributes)
 
 
 _op_cvt_scale_pk8_bf16_fp8 = _rt.Spec(
@@ -31427,7 +31427,7 @@ def cvt_scale_pk8_bf16_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalepk8bf16fp8-rocdlcvtpkscalepk8bf16fp8op
     """
-    return _rt.build(_op_cvt_scale_pk8_bf16_fp8, (res, src, scale, scale_sel, attributes), loc, ip)
+    return _op_cvt_scale_pk8_bf16_fp8.build(loc, ip, res, src, scale, scale_sel, attributes)
 
 
 _op_cvt_scalef32_pk_f16_bf8 = _rt.Spec(
@@ -31544,7 +31544,7 @@ def cvt_scalef32_pk_f16_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkf16bf8-rocdlcvtscalef32pkf16bf8op
     """
-    return _rt.build(_op_cvt_scalef32_pk_f16_bf8, (res, src, scale, src_lo_hi_sel, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_f16_bf8.build(loc, ip, res, src, scale, src_lo_hi_sel, attributes)
 
 
 _op_cvt_scalef32_pk_f16_fp8 = _rt.Spec(
@@ -31661,7 +31661,7 @@ def cvt_scalef32_pk_f16_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkf16fp8-rocdlcvtscalef32pkf16fp8op
     """
-    return _rt.build(_op_cvt_scalef32_pk_f16_fp8, (res, src, scale, src_lo_hi_sel, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_f16_fp8.build(loc, ip, res, src, scale, src_lo_hi_sel, attributes)
 
 
 _op_cvt_scalef32_pk_f32_bf8 = _rt.Spec(
@@ -31778,7 +31778,7 @@ def cvt_scalef32_pk_f32_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkf32bf8-rocdlcvtscalef32pkf32bf8op
     """
-    return _rt.build(_op_cvt_scalef32_pk_f32_bf8, (res, src, scale, src_lo_hi_sel, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_f32_bf8.build(loc, ip, res, src, scale, src_lo_hi_sel, attributes)
 
 
 _op_cvt_scalef32_pk_f32_fp8 = _rt.Spec(
@@ -31895,7 +31895,7 @@ def cvt_scalef32_pk_f32_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkf32fp8-rocdlcvtscalef32pkf32fp8op
     """
-    return _rt.build(_op_cvt_scalef32_pk_f32_fp8, (res, src, scale, src_lo_hi_sel, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_f32_fp8.build(loc, ip, res, src, scale, src_lo_hi_sel, attributes)
 
 
 _op_cvt_scalef32_pk_bf16_bf8 = _rt.Spec(
@@ -32012,7 +32012,7 @@ def cvt_scalef32_pk_bf16_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkbf16bf8-rocdlcvtscalef32pkbf16bf8op
     """
-    return _rt.build(_op_cvt_scalef32_pk_bf16_bf8, (res, src, scale, src_lo_hi_sel, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_bf16_bf8.build(loc, ip, res, src, scale, src_lo_hi_sel, attributes)
 
 
 _op_cvt_scalef32_pk_bf16_fp8 = _rt.Spec(
@@ -32129,7 +32129,7 @@ def cvt_scalef32_pk_bf16_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkbf16fp8-rocdlcvtscalef32pkbf16fp8op
     """
-    return _rt.build(_op_cvt_scalef32_pk_bf16_fp8, (res, src, scale, src_lo_hi_sel, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_bf16_fp8.build(loc, ip, res, src, scale, src_lo_hi_sel, attributes)
 
 
 _op_cvt_scalef32_f32_bf8 = _rt.Spec(
@@ -32246,7 +32246,7 @@ def cvt_scalef32_f32_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32f32bf8-rocdlcvtscalef32f32bf8op
     """
-    return _rt.build(_op_cvt_scalef32_f32_bf8, (res, src, scale, src_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_f32_bf8.build(loc, ip, res, src, scale, src_sel_index, attributes)
 
 
 _op_cvt_scalef32_f32_fp8 = _rt.Spec(
@@ -32363,7 +32363,7 @@ def cvt_scalef32_f32_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32f32fp8-rocdlcvtscalef32f32fp8op
     """
-    return _rt.build(_op_cvt_scalef32_f32_fp8, (res, src, scale, src_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_f32_fp8.build(loc, ip, res, src, scale, src_sel_index, attributes)
 
 
 _op_cvt_scalef32_pk_f16_fp4 = _rt.Spec(
@@ -32480,7 +32480,7 @@ def cvt_scalef32_pk_f16_fp4(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkf16fp4-rocdlcvtscalef32pkf16fp4op
     """
-    return _rt.build(_op_cvt_scalef32_pk_f16_fp4, (res, src, scale, src_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_f16_fp4.build(loc, ip, res, src, scale, src_sel_index, attributes)
 
 
 _op_cvt_scalef32_pk_f32_fp4 = _rt.Spec(
@@ -32597,7 +32597,7 @@ def cvt_scalef32_pk_f32_fp4(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkf32fp4-rocdlcvtscalef32pkf32fp4op
     """
-    return _rt.build(_op_cvt_scalef32_pk_f32_fp4, (res, src, scale, src_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_f32_fp4.build(loc, ip, res, src, scale, src_sel_index, attributes)
 
 
 _op_cvt_scalef32_pk_bf16_fp4 = _rt.Spec(
@@ -32714,7 +32714,7 @@ def cvt_scalef32_pk_bf16_fp4(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32pkbf16fp4-rocdlcvtscalef32pkbf16fp4op
     """
-    return _rt.build(_op_cvt_scalef32_pk_bf16_fp4, (res, src, scale, src_sel_index, attributes), loc, ip)
+    return _op_cvt_scalef32_pk_bf16_fp4.build(loc, ip, res, src, scale, src_sel_index, attributes)
 
 
 _op_cvt_scalef32_sr_pk8_fp4_f16 = _rt.Spec(
@@ -32831,7 +32831,7 @@ def cvt_scalef32_sr_pk8_fp4_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk8fp4f16-rocdlcvtscalef32srpk8fp4f16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk8_fp4_f16, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk8_fp4_f16.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk8_fp4_f32 = _rt.Spec(
@@ -32948,7 +32948,7 @@ def cvt_scalef32_sr_pk8_fp4_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk8fp4f32-rocdlcvtscalef32srpk8fp4f32op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk8_fp4_f32, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk8_fp4_f32.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk8_fp4_bf16 = _rt.Spec(
@@ -33065,7 +33065,7 @@ def cvt_scalef32_sr_pk8_fp4_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk8fp4bf16-rocdlcvtscalef32srpk8fp4bf16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk8_fp4_bf16, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk8_fp4_bf16.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk8_bf8_f16 = _rt.Spec(
@@ -33182,7 +33182,7 @@ def cvt_scalef32_sr_pk8_bf8_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk8bf8f16-rocdlcvtscalef32srpk8bf8f16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk8_bf8_f16, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk8_bf8_f16.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk8_fp8_f16 = _rt.Spec(
@@ -33299,7 +33299,7 @@ def cvt_scalef32_sr_pk8_fp8_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk8fp8f16-rocdlcvtscalef32srpk8fp8f16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk8_fp8_f16, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk8_fp8_f16.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk8_bf8_f32 = _rt.Spec(
@@ -33416,7 +33416,7 @@ def cvt_scalef32_sr_pk8_bf8_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk8bf8f32-rocdlcvtscalef32srpk8bf8f32op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk8_bf8_f32, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk8_bf8_f32.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk8_fp8_f32 = _rt.Spec(
@@ -33533,7 +33533,7 @@ def cvt_scalef32_sr_pk8_fp8_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk8fp8f32-rocdlcvtscalef32srpk8fp8f32op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk8_fp8_f32, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk8_fp8_f32.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk8_bf8_bf16 = _rt.Spec(
@@ -33650,7 +33650,7 @@ def cvt_scalef32_sr_pk8_bf8_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk8bf8bf16-rocdlcvtscalef32srpk8bf8bf16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk8_bf8_bf16, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk8_bf8_bf16.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk8_fp8_bf16 = _rt.Spec(
@@ -33767,7 +33767,7 @@ def cvt_scalef32_sr_pk8_fp8_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk8fp8bf16-rocdlcvtscalef32srpk8fp8bf16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk8_fp8_bf16, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk8_fp8_bf16.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk16_bf6_f16 = _rt.Spec(
@@ -33884,7 +33884,7 @@ def cvt_scalef32_sr_pk16_bf6_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk16bf6f16-rocdlcvtscalef32srpk16bf6f16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk16_bf6_f16, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk16_bf6_f16.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk16_fp6_f16 = _rt.Spec(
@@ -34001,7 +34001,7 @@ def cvt_scalef32_sr_pk16_fp6_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk16fp6f16-rocdlcvtscalef32srpk16fp6f16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk16_fp6_f16, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk16_fp6_f16.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk16_bf6_f32 = _rt.Spec(
@@ -34118,7 +34118,7 @@ def cvt_scalef32_sr_pk16_bf6_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk16bf6f32-rocdlcvtscalef32srpk16bf6f32op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk16_bf6_f32, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk16_bf6_f32.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk16_fp6_f32 = _rt.Spec(
@@ -34235,7 +34235,7 @@ def cvt_scalef32_sr_pk16_fp6_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk16fp6f32-rocdlcvtscalef32srpk16fp6f32op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk16_fp6_f32, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk16_fp6_f32.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk16_bf6_bf16 = _rt.Spec(
@@ -34352,7 +34352,7 @@ def cvt_scalef32_sr_pk16_bf6_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk16bf6bf16-rocdlcvtscalef32srpk16bf6bf16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk16_bf6_bf16, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk16_bf6_bf16.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk16_fp6_bf16 = _rt.Spec(
@@ -34469,7 +34469,7 @@ def cvt_scalef32_sr_pk16_fp6_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk16fp6bf16-rocdlcvtscalef32srpk16fp6bf16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk16_fp6_bf16, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk16_fp6_bf16.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk32_bf6_f16 = _rt.Spec(
@@ -34586,7 +34586,7 @@ def cvt_scalef32_sr_pk32_bf6_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk32bf6f16-rocdlcvtscalef32srpk32bf6f16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk32_bf6_f16, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk32_bf6_f16.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk32_fp6_f16 = _rt.Spec(
@@ -34703,7 +34703,7 @@ def cvt_scalef32_sr_pk32_fp6_f16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk32fp6f16-rocdlcvtscalef32srpk32fp6f16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk32_fp6_f16, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk32_fp6_f16.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk32_bf6_f32 = _rt.Spec(
@@ -34820,7 +34820,7 @@ def cvt_scalef32_sr_pk32_bf6_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk32bf6f32-rocdlcvtscalef32srpk32bf6f32op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk32_bf6_f32, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk32_bf6_f32.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk32_fp6_f32 = _rt.Spec(
@@ -34937,7 +34937,7 @@ def cvt_scalef32_sr_pk32_fp6_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk32fp6f32-rocdlcvtscalef32srpk32fp6f32op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk32_fp6_f32, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk32_fp6_f32.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk32_bf6_bf16 = _rt.Spec(
@@ -35054,7 +35054,7 @@ def cvt_scalef32_sr_pk32_bf6_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk32bf6bf16-rocdlcvtscalef32srpk32bf6bf16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk32_bf6_bf16, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk32_bf6_bf16.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_cvt_scalef32_sr_pk32_fp6_bf16 = _rt.Spec(
@@ -35171,7 +35171,7 @@ def cvt_scalef32_sr_pk32_fp6_bf16(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef32srpk32fp6bf16-rocdlcvtscalef32srpk32fp6bf16op
     """
-    return _rt.build(_op_cvt_scalef32_sr_pk32_fp6_bf16, (res, src, seed, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_sr_pk32_fp6_bf16.build(loc, ip, res, src, seed, scale, attributes)
 
 
 _op_readlane = _rt.Spec(
@@ -35273,7 +35273,7 @@ def readlane(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlreadlane-rocdlreadlaneop
     """
-    return _rt.build(_op_readlane, (res, src0, src1, attributes), loc, ip)
+    return _op_readlane.build(loc, ip, res, src0, src1, attributes)
 
 
 _op_cvt_scalef32_2xpk16_bf6_f32 = _rt.Spec(
@@ -35390,7 +35390,7 @@ def cvt_scalef32_2xpk16_bf6_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef322xpk16bf6f32-rocdlcvtscalef322xpk16bf6f32op
     """
-    return _rt.build(_op_cvt_scalef32_2xpk16_bf6_f32, (res, src0, src1, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_2xpk16_bf6_f32.build(loc, ip, res, src0, src1, scale, attributes)
 
 
 _op_cvt_scalef32_2xpk16_fp6_f32 = _rt.Spec(
@@ -35507,7 +35507,7 @@ def cvt_scalef32_2xpk16_fp6_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtscalef322xpk16fp6f32-rocdlcvtscalef322xpk16fp6f32op
     """
-    return _rt.build(_op_cvt_scalef32_2xpk16_fp6_f32, (res, src0, src1, scale, attributes), loc, ip)
+    return _op_cvt_scalef32_2xpk16_fp6_f32.build(loc, ip, res, src0, src1, scale, attributes)
 
 
 _op_fmed3 = _rt.Spec(
@@ -35627,7 +35627,7 @@ def fmed3(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlfmed3-rocdlfmed3op
     """
-    return _rt.build(_op_fmed3, (res, src0, src1, src2, attributes), loc, ip)
+    return _op_fmed3.build(loc, ip, res, src0, src1, src2, attributes)
 
 
 _op_cvt_f32_bf8 = _rt.Spec(
@@ -35729,7 +35729,7 @@ def cvt_f32_bf8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtf32bf8-rocdlcvtf32bf8op
     """
-    return _rt.build(_op_cvt_f32_bf8, (res, src_a, byte_sel, attributes), loc, ip)
+    return _op_cvt_f32_bf8.build(loc, ip, res, src_a, byte_sel, attributes)
 
 
 _op_cvt_f32_fp8 = _rt.Spec(
@@ -35831,7 +35831,7 @@ def cvt_f32_fp8(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtf32fp8-rocdlcvtf32fp8op
     """
-    return _rt.build(_op_cvt_f32_fp8, (res, src_a, byte_sel, attributes), loc, ip)
+    return _op_cvt_f32_fp8.build(loc, ip, res, src_a, byte_sel, attributes)
 
 
 _op_cvt_pkrtz = _rt.Spec(
@@ -35933,7 +35933,7 @@ def cvt_pkrtz(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtpkrtz-rocdlcvtpkrtzop
     """
-    return _rt.build(_op_cvt_pkrtz, (res, src_a, src_b, attributes), loc, ip)
+    return _op_cvt_pkrtz.build(loc, ip, res, src_a, src_b, attributes)
 
 
 _op_cvt_sr_bf8_f32 = _rt.Spec(
@@ -36065,7 +36065,7 @@ def cvt_sr_bf8_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtsrbf8f32-rocdlcvtsrbf8f32op
     """
-    return _rt.build(_op_cvt_sr_bf8_f32, (res, src_a, src_b, old, byte_sel, attributes), loc, ip)
+    return _op_cvt_sr_bf8_f32.build(loc, ip, res, src_a, src_b, old, byte_sel, attributes)
 
 
 _op_cvt_sr_fp8_f32 = _rt.Spec(
@@ -36197,7 +36197,7 @@ def cvt_sr_fp8_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtsrfp8f32-rocdlcvtsrfp8f32op
     """
-    return _rt.build(_op_cvt_sr_fp8_f32, (res, src_a, src_b, old, byte_sel, attributes), loc, ip)
+    return _op_cvt_sr_fp8_f32.build(loc, ip, res, src_a, src_b, old, byte_sel, attributes)
 
 
 _op_cvt_pk_bf8_f32 = _rt.Spec(
@@ -36329,7 +36329,7 @@ def cvt_pk_bf8_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtpkbf8f32-rocdlcvtpkbf8f32op
     """
-    return _rt.build(_op_cvt_pk_bf8_f32, (res, src_a, src_b, old, word_sel, attributes), loc, ip)
+    return _op_cvt_pk_bf8_f32.build(loc, ip, res, src_a, src_b, old, word_sel, attributes)
 
 
 _op_cvt_pk_fp8_f32 = _rt.Spec(
@@ -36461,7 +36461,7 @@ def cvt_pk_fp8_f32(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlcvtpkfp8f32-rocdlcvtpkfp8f32op
     """
-    return _rt.build(_op_cvt_pk_fp8_f32, (res, src_a, src_b, old, word_sel, attributes), loc, ip)
+    return _op_cvt_pk_fp8_f32.build(loc, ip, res, src_a, src_b, old, word_sel, attributes)
 
 
 _op_raw_buffer_atomic_fadd = _rt.Spec(
@@ -36591,7 +36591,7 @@ def raw_buffer_atomic_fadd(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawbufferatomicfadd-rocdlrawbufferatomicfaddop
     """
-    return _rt.build(_op_raw_buffer_atomic_fadd, (vdata, rsrc, offset, soffset, aux, attributes), loc, ip)
+    return _op_raw_buffer_atomic_fadd.build(loc, ip, vdata, rsrc, offset, soffset, aux, attributes)
 
 
 _op_raw_buffer_atomic_fmax = _rt.Spec(
@@ -36721,7 +36721,7 @@ def raw_buffer_atomic_fmax(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawbufferatomicfmax-rocdlrawbufferatomicfmaxop
     """
-    return _rt.build(_op_raw_buffer_atomic_fmax, (vdata, rsrc, offset, soffset, aux, attributes), loc, ip)
+    return _op_raw_buffer_atomic_fmax.build(loc, ip, vdata, rsrc, offset, soffset, aux, attributes)
 
 
 _op_raw_buffer_atomic_smax = _rt.Spec(
@@ -36851,7 +36851,7 @@ def raw_buffer_atomic_smax(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawbufferatomicsmax-rocdlrawbufferatomicsmaxop
     """
-    return _rt.build(_op_raw_buffer_atomic_smax, (vdata, rsrc, offset, soffset, aux, attributes), loc, ip)
+    return _op_raw_buffer_atomic_smax.build(loc, ip, vdata, rsrc, offset, soffset, aux, attributes)
 
 
 _op_raw_buffer_atomic_umin = _rt.Spec(
@@ -36981,7 +36981,7 @@ def raw_buffer_atomic_umin(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawbufferatomicumin-rocdlrawbufferatomicuminop
     """
-    return _rt.build(_op_raw_buffer_atomic_umin, (vdata, rsrc, offset, soffset, aux, attributes), loc, ip)
+    return _op_raw_buffer_atomic_umin.build(loc, ip, vdata, rsrc, offset, soffset, aux, attributes)
 
 
 _op_raw_buffer_store = _rt.Spec(
@@ -37111,7 +37111,7 @@ def raw_buffer_store(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawbufferstore-rocdlrawbufferstoreop
     """
-    return _rt.build(_op_raw_buffer_store, (vdata, rsrc, offset, soffset, aux, attributes), loc, ip)
+    return _op_raw_buffer_store.build(loc, ip, vdata, rsrc, offset, soffset, aux, attributes)
 
 
 _op_raw_ptr_buffer_atomic_fadd = _rt.Spec(
@@ -37284,7 +37284,7 @@ def raw_ptr_buffer_atomic_fadd(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawptrbufferatomicfadd-rocdlrawptrbufferatomicfaddop
     """
-    return _rt.build(_op_raw_ptr_buffer_atomic_fadd, (vdata, rsrc, offset, soffset, aux, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_raw_ptr_buffer_atomic_fadd.build(loc, ip, vdata, rsrc, offset, soffset, aux, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_raw_ptr_buffer_atomic_fmax = _rt.Spec(
@@ -37457,7 +37457,7 @@ def raw_ptr_buffer_atomic_fmax(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawptrbufferatomicfmax-rocdlrawptrbufferatomicfmaxop
     """
-    return _rt.build(_op_raw_ptr_buffer_atomic_fmax, (vdata, rsrc, offset, soffset, aux, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_raw_ptr_buffer_atomic_fmax.build(loc, ip, vdata, rsrc, offset, soffset, aux, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_raw_ptr_buffer_atomic_smax = _rt.Spec(
@@ -37630,7 +37630,7 @@ def raw_ptr_buffer_atomic_smax(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawptrbufferatomicsmax-rocdlrawptrbufferatomicsmaxop
     """
-    return _rt.build(_op_raw_ptr_buffer_atomic_smax, (vdata, rsrc, offset, soffset, aux, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_raw_ptr_buffer_atomic_smax.build(loc, ip, vdata, rsrc, offset, soffset, aux, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_raw_ptr_buffer_atomic_umin = _rt.Spec(
@@ -37803,7 +37803,7 @@ def raw_ptr_buffer_atomic_umin(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawptrbufferatomicumin-rocdlrawptrbufferatomicuminop
     """
-    return _rt.build(_op_raw_ptr_buffer_atomic_umin, (vdata, rsrc, offset, soffset, aux, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_raw_ptr_buffer_atomic_umin.build(loc, ip, vdata, rsrc, offset, soffset, aux, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _op_raw_ptr_buffer_store = _rt.Spec(
@@ -37976,7 +37976,7 @@ def raw_ptr_buffer_store(
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawptrbufferstore-rocdlrawptrbufferstoreop
     """
-    return _rt.build(_op_raw_ptr_buffer_store, (vdata, rsrc, offset, soffset, aux, alias_scopes, noalias_scopes, tbaa, attributes), loc, ip)
+    return _op_raw_ptr_buffer_store.build(loc, ip, vdata, rsrc, offset, soffset, aux, alias_scopes, noalias_scopes, tbaa, attributes)
 
 
 _def_target_attr = _rt.Definition("#rocdl.target", "target_attr", (("optional", ("o", "triple", "chip", "features", "abi", "flags", "link"), ("<", ("struct", ("O", (("value", "o"),)), ("triple", (("value", "triple"),)), ("chip", (("value", "chip"),)), ("features", (("value", "features"),)), ("abi", (("value", "abi"),)), ("flags", (("value", "flags"),)), ("link", (("value", "link"),))), ">"), ()),), ("o", ("int", "si32"), 2), ("triple", ("string",), "amdgcn-amd-amdhsa"), ("chip", ("string",), "gfx900"), ("features", ("string",), ""), ("abi", ("string",), "600"), ("flags", ("attribute", ("dictionary",)), None), ("link", ("attribute", ("array", ("any",))), None), on={19: ((("optional", ("o", "triple", "chip", "features", "abi", "flags", "link"), ("<", ("struct", ("O", (("value", "o"),)), ("triple", (("value", "triple"),)), ("chip", (("value", "chip"),)), ("features", (("value", "features"),)), ("abi", (("value", "abi"),)), ("flags", (("value", "flags"),)), ("link", (("value", "link"),))), ">"), ()),), ("o", ("int", "si32"), 2), ("triple", ("string",), "amdgcn-amd-amdhsa"), ("chip", ("string",), "gfx900"), ("features", ("string",), ""), ("abi", ("string",), "500"), ("flags", ("attribute", ("dictionary",)), None), ("link", ("attribute", ("array", ("any",))), None))})

@@ -239,7 +239,7 @@ def index_switch(
 
     https://mlir.llvm.org/docs/Dialects/SCFDialect/#scfindex_switch-scfindexswitchop
     """
-    return _rt.build(_op_index_switch, (results, arg, cases, attributes), loc, ip, (default_region, case_regions))
+    return _op_index_switch.build(loc, ip, results, arg, cases, attributes, default_region, case_regions)
 
 
 _op_condition = _rt.Spec(
@@ -325,7 +325,7 @@ def condition(
 
     https://mlir.llvm.org/docs/Dialects/SCFDialect/#scfcondition-scfconditionop
     """
-    return _rt.build(_op_condition, (condition, args, attributes), loc, ip)
+    return _op_condition.build(loc, ip, condition, args, attributes)
 
 
 _op_if_ = _rt.Spec(
@@ -764,7 +764,7 @@ def while_(
 
     https://mlir.llvm.org/docs/Dialects/SCFDialect/#scfwhile-scfwhileop
     """
-    return _rt.build(_op_while_, (results, inits, attributes), loc, ip, (before, after))
+    return _op_while_.build(loc, ip, results, inits, attributes, before, after)
 
 
 _op_for_ = _rt.Spec(
@@ -1115,7 +1115,7 @@ def reduce(
 
     https://mlir.llvm.org/docs/Dialects/SCFDialect/#scfreduce-scfreduceop
     """
-    return _rt.build(_op_reduce, (operands, attributes), loc, ip, (reductions,))
+    return _op_reduce.build(loc, ip, operands, attributes, reductions)
 
 
 _op_reduce_return = _rt.Spec(
@@ -1186,7 +1186,7 @@ def reduce_return(
 
     https://mlir.llvm.org/docs/Dialects/SCFDialect/#scfreducereturn-scfreducereturnop
     """
-    return _rt.build(_op_reduce_return, (result, attributes), loc, ip)
+    return _op_reduce_return.build(loc, ip, result, attributes)
 
 
 _op_yield_ = _rt.Spec(
@@ -1257,7 +1257,7 @@ def yield_(
 
     https://mlir.llvm.org/docs/Dialects/SCFDialect/#scfyield-scfyieldop
     """
-    return _rt.build(_op_yield_, (results, attributes), loc, ip)
+    return _op_yield_.build(loc, ip, results, attributes)
 
 
 _op_forall_in_parallel = _rt.Spec(
@@ -1325,7 +1325,7 @@ def forall_in_parallel(
 
     https://mlir.llvm.org/docs/Dialects/SCFDialect/#scfforallin_parallel-scfinparallelop
     """
-    return _rt.build(_op_forall_in_parallel, (attributes,), loc, ip, (body,))
+    return _op_forall_in_parallel.build(loc, ip, attributes, body)
 
 
 _op_execute_region = _rt.Spec(
@@ -1434,4 +1434,4 @@ def execute_region(
 
     https://mlir.llvm.org/docs/Dialects/SCFDialect/#scfexecute_region-scfexecuteregionop
     """
-    return _rt.build(_op_execute_region, (results, no_inline, attributes), loc, ip, (body,))
+    return _op_execute_region.build(loc, ip, results, no_inline, attributes, body)

@@ -288,7 +288,7 @@ def const_witness(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeconst_witness-shapeconstwitnessop
     """
-    return _rt.build(_op_const_witness, (result, passing, attributes), loc, ip)
+    return _op_const_witness.build(loc, ip, result, passing, attributes)
 
 
 _op_const_shape = _rt.Spec(
@@ -366,7 +366,7 @@ def const_shape(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeconst_shape-shapeconstshapeop
     """
-    return _rt.build(_op_const_shape, (result, shape, attributes), loc, ip)
+    return _op_const_shape.build(loc, ip, result, shape, attributes)
 
 
 _op_const_size = _rt.Spec(
@@ -444,7 +444,7 @@ def const_size(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeconst_size-shapeconstsizeop
     """
-    return _rt.build(_op_const_size, (result, value, attributes), loc, ip)
+    return _op_const_size.build(loc, ip, result, value, attributes)
 
 
 _op_index_to_size = _rt.Spec(
@@ -519,7 +519,7 @@ def index_to_size(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeindex_to_size-shapeindextosizeop
     """
-    return _rt.build(_op_index_to_size, (result, arg, attributes), loc, ip)
+    return _op_index_to_size.build(loc, ip, result, arg, attributes)
 
 
 _op_size_to_index = _rt.Spec(
@@ -597,7 +597,7 @@ def size_to_index(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapesize_to_index-shapesizetoindexop
     """
-    return _rt.build(_op_size_to_index, (result, arg, attributes), loc, ip)
+    return _op_size_to_index.build(loc, ip, result, arg, attributes)
 
 
 _op_value_as_shape = _rt.Spec(
@@ -678,7 +678,7 @@ def value_as_shape(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapevalue_as_shape-shapevalueasshapeop
     """
-    return _rt.build(_op_value_as_shape, (result, arg, attributes), loc, ip)
+    return _op_value_as_shape.build(loc, ip, result, arg, attributes)
 
 
 _op_shape_of = _rt.Spec(
@@ -756,7 +756,7 @@ def shape_of(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeshape_of-shapeshapeofop
     """
-    return _rt.build(_op_shape_of, (result, arg, attributes), loc, ip)
+    return _op_shape_of.build(loc, ip, result, arg, attributes)
 
 
 _op_value_of = _rt.Spec(
@@ -837,7 +837,7 @@ def value_of(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapevalue_of-shapevalueofop
     """
-    return _rt.build(_op_value_of, (result, arg, attributes), loc, ip)
+    return _op_value_of.build(loc, ip, result, arg, attributes)
 
 
 _op_meet = _rt.Spec(
@@ -942,7 +942,7 @@ def meet(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapemeet-shapemeetop
     """
-    return _rt.build(_op_meet, (result, arg0, arg1, error, attributes), loc, ip)
+    return _op_meet.build(loc, ip, result, arg0, arg1, error, attributes)
 
 
 _op_from_extents = _rt.Spec(
@@ -1025,7 +1025,7 @@ def from_extents(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapefrom_extents-shapefromextentsop
     """
-    return _rt.build(_op_from_extents, (shape, extents, attributes), loc, ip)
+    return _op_from_extents.build(loc, ip, shape, extents, attributes)
 
 
 _op_from_extent_tensor = _rt.Spec(
@@ -1103,7 +1103,7 @@ def from_extent_tensor(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapefrom_extent_tensor-shapefromextenttensorop
     """
-    return _rt.build(_op_from_extent_tensor, (result, input, attributes), loc, ip)
+    return _op_from_extent_tensor.build(loc, ip, result, input, attributes)
 
 
 _op_debug_print = _rt.Spec(
@@ -1188,7 +1188,7 @@ def debug_print(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapedebug_print-shapedebugprintop
     """
-    return _rt.build(_op_debug_print, (output, input, attributes), loc, ip)
+    return _op_debug_print.build(loc, ip, output, input, attributes)
 
 
 _op_to_extent_tensor = _rt.Spec(
@@ -1269,7 +1269,7 @@ def to_extent_tensor(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeto_extent_tensor-shapetoextenttensorop
     """
-    return _rt.build(_op_to_extent_tensor, (result, input, attributes), loc, ip)
+    return _op_to_extent_tensor.build(loc, ip, result, input, attributes)
 
 
 _op_assuming_all = _rt.Spec(
@@ -1347,7 +1347,7 @@ def assuming_all(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeassuming_all-shapeassumingallop
     """
-    return _rt.build(_op_assuming_all, (result, inputs, attributes), loc, ip)
+    return _op_assuming_all.build(loc, ip, result, inputs, attributes)
 
 
 _op_any = _rt.Spec(
@@ -1428,7 +1428,7 @@ def any(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeany-shapeanyop
     """
-    return _rt.build(_op_any, (result, inputs, attributes), loc, ip)
+    return _op_any.build(loc, ip, result, inputs, attributes)
 
 
 _op_concat = _rt.Spec(
@@ -1524,7 +1524,7 @@ def concat(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeconcat-shapeconcatop
     """
-    return _rt.build(_op_concat, (result, lhs, rhs, attributes), loc, ip)
+    return _op_concat.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_max = _rt.Spec(
@@ -1620,7 +1620,7 @@ def max(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapemax-shapemaxop
     """
-    return _rt.build(_op_max, (result, lhs, rhs, attributes), loc, ip)
+    return _op_max.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_min = _rt.Spec(
@@ -1716,7 +1716,7 @@ def min(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapemin-shapeminop
     """
-    return _rt.build(_op_min, (result, lhs, rhs, attributes), loc, ip)
+    return _op_min.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_add = _rt.Spec(
@@ -1809,7 +1809,7 @@ def add(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeadd-shapeaddop
     """
-    return _rt.build(_op_add, (result, lhs, rhs, attributes), loc, ip)
+    return _op_add.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_div = _rt.Spec(
@@ -1902,7 +1902,7 @@ def div(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapediv-shapedivop
     """
-    return _rt.build(_op_div, (result, lhs, rhs, attributes), loc, ip)
+    return _op_div.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_mul = _rt.Spec(
@@ -1995,7 +1995,7 @@ def mul(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapemul-shapemulop
     """
-    return _rt.build(_op_mul, (result, lhs, rhs, attributes), loc, ip)
+    return _op_mul.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_split_at = _rt.Spec(
@@ -2112,7 +2112,7 @@ def split_at(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapesplit_at-shapesplitatop
     """
-    return _rt.build(_op_split_at, (head, tail, operand, index, attributes), loc, ip)
+    return _op_split_at.build(loc, ip, head, tail, operand, index, attributes)
 
 
 _op_with_shape = _rt.Spec(
@@ -2205,7 +2205,7 @@ def with_shape(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapewith_shape-shapewithop
     """
-    return _rt.build(_op_with_shape, (result, operand, shape, attributes), loc, ip)
+    return _op_with_shape.build(loc, ip, result, operand, shape, attributes)
 
 
 _op_assuming_yield = _rt.Spec(
@@ -2276,7 +2276,7 @@ def assuming_yield(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeassuming_yield-shapeassumingyieldop
     """
-    return _rt.build(_op_assuming_yield, (operands, attributes), loc, ip)
+    return _op_assuming_yield.build(loc, ip, operands, attributes)
 
 
 _op_return_ = _rt.Spec(
@@ -2347,7 +2347,7 @@ def return_(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapereturn-shapereturnop
     """
-    return _rt.build(_op_return_, (operands, attributes), loc, ip)
+    return _op_return_.build(loc, ip, operands, attributes)
 
 
 _op_yield_ = _rt.Spec(
@@ -2418,7 +2418,7 @@ def yield_(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeyield-shapeyieldop
     """
-    return _rt.build(_op_yield_, (operands, attributes), loc, ip)
+    return _op_yield_.build(loc, ip, operands, attributes)
 
 
 _op_cstr_require = _rt.Spec(
@@ -2511,7 +2511,7 @@ def cstr_require(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapecstr_require-shapecstrrequireop
     """
-    return _rt.build(_op_cstr_require, (result, pred, msg, attributes), loc, ip)
+    return _op_cstr_require.build(loc, ip, result, pred, msg, attributes)
 
 
 _op_num_elements = _rt.Spec(
@@ -2589,7 +2589,7 @@ def num_elements(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapenum_elements-shapenumelementsop
     """
-    return _rt.build(_op_num_elements, (result, shape, attributes), loc, ip)
+    return _op_num_elements.build(loc, ip, result, shape, attributes)
 
 
 _op_rank = _rt.Spec(
@@ -2672,7 +2672,7 @@ def rank(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shaperank-shaperankop
     """
-    return _rt.build(_op_rank, (rank, shape, attributes), loc, ip)
+    return _op_rank.build(loc, ip, rank, shape, attributes)
 
 
 _op_get_extent = _rt.Spec(
@@ -2770,7 +2770,7 @@ def get_extent(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeget_extent-shapegetextentop
     """
-    return _rt.build(_op_get_extent, (extent, shape, dim, attributes), loc, ip)
+    return _op_get_extent.build(loc, ip, extent, shape, dim, attributes)
 
 
 _op_reduce = _rt.Spec(
@@ -2887,7 +2887,7 @@ def reduce(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapereduce-shapereduceop
     """
-    return _rt.build(_op_reduce, (result, shape, init_vals, attributes), loc, ip, (region,))
+    return _op_reduce.build(loc, ip, result, shape, init_vals, attributes, region)
 
 
 _op_cstr_broadcastable = _rt.Spec(
@@ -2965,7 +2965,7 @@ def cstr_broadcastable(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapecstr_broadcastable-shapecstrbroadcastableop
     """
-    return _rt.build(_op_cstr_broadcastable, (result, shapes, attributes), loc, ip)
+    return _op_cstr_broadcastable.build(loc, ip, result, shapes, attributes)
 
 
 _op_cstr_eq = _rt.Spec(
@@ -3043,7 +3043,7 @@ def cstr_eq(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapecstr_eq-shapecstreqop
     """
-    return _rt.build(_op_cstr_eq, (result, shapes, attributes), loc, ip)
+    return _op_cstr_eq.build(loc, ip, result, shapes, attributes)
 
 
 _op_is_broadcastable = _rt.Spec(
@@ -3121,7 +3121,7 @@ def is_broadcastable(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeis_broadcastable-shapeisbroadcastableop
     """
-    return _rt.build(_op_is_broadcastable, (result, shapes, attributes), loc, ip)
+    return _op_is_broadcastable.build(loc, ip, result, shapes, attributes)
 
 
 _op_shape_eq = _rt.Spec(
@@ -3199,7 +3199,7 @@ def shape_eq(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeshape_eq-shapeshapeeqop
     """
-    return _rt.build(_op_shape_eq, (result, shapes, attributes), loc, ip)
+    return _op_shape_eq.build(loc, ip, result, shapes, attributes)
 
 
 _op_broadcast = _rt.Spec(
@@ -3292,7 +3292,7 @@ def broadcast(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapebroadcast-shapebroadcastop
     """
-    return _rt.build(_op_broadcast, (result, shapes, error, attributes), loc, ip)
+    return _op_broadcast.build(loc, ip, result, shapes, error, attributes)
 
 
 _op_dim = _rt.Spec(
@@ -3390,7 +3390,7 @@ def dim(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapedim-shapedimop
     """
-    return _rt.build(_op_dim, (extent, value, index, attributes), loc, ip)
+    return _op_dim.build(loc, ip, extent, value, index, attributes)
 
 
 _op_assuming = _rt.Spec(
@@ -3497,7 +3497,7 @@ def assuming(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapeassuming-shapeassumingop
     """
-    return _rt.build(_op_assuming, (results, witness, attributes), loc, ip, (do_region,))
+    return _op_assuming.build(loc, ip, results, witness, attributes, do_region)
 
 
 _op_func = _rt.Spec(
@@ -3634,7 +3634,7 @@ def func(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapefunc-shapefuncop
     """
-    return _rt.build(_op_func, (sym_name, function_type, arg_attrs, res_attrs, sym_visibility, attributes), loc, ip, (body,))
+    return _op_func.build(loc, ip, sym_name, function_type, arg_attrs, res_attrs, sym_visibility, attributes, body)
 
 
 _op_function_library = _rt.Spec(
@@ -3747,7 +3747,7 @@ def function_library(
 
     https://mlir.llvm.org/docs/Dialects/ShapeDialect/#shapefunction_library-shapefunctionlibraryop
     """
-    return _rt.build(_op_function_library, (sym_name, sym_visibility, mapping, attributes), loc, ip, (body,))
+    return _op_function_library.build(loc, ip, sym_name, sym_visibility, mapping, attributes, body)
 
 
 _def_shape_type = _rt.Definition("!shape.shape", "shape_type", ())

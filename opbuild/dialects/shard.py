@@ -233,7 +233,7 @@ def process_linear_index(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardprocess_linear_index-shardprocesslinearindexop
     """
-    return _rt.build(_op_process_linear_index, (result, grid, attributes), loc, ip)
+    return _op_process_linear_index.build(loc, ip, result, grid, attributes)
 
 
 _op_grid_shape = _rt.Spec(
@@ -332,7 +332,7 @@ def grid_shape(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardgrid_shape-shardgridshapeop
     """
-    return _rt.build(_op_grid_shape, (result, grid, axes, attributes), loc, ip)
+    return _op_grid_shape.build(loc, ip, result, grid, axes, attributes)
 
 
 _op_process_multi_index = _rt.Spec(
@@ -431,7 +431,7 @@ def process_multi_index(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardprocess_multi_index-shardprocessmultiindexop
     """
-    return _rt.build(_op_process_multi_index, (result, grid, axes, attributes), loc, ip)
+    return _op_process_multi_index.build(loc, ip, result, grid, axes, attributes)
 
 
 _op_grid = _rt.Spec(
@@ -518,7 +518,7 @@ def grid(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardgrid-shardgridop
     """
-    return _rt.build(_op_grid, (sym_name, shape, attributes), loc, ip)
+    return _op_grid.build(loc, ip, sym_name, shape, attributes)
 
 
 _op_update_halo = _rt.Spec(
@@ -670,7 +670,7 @@ def update_halo(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardupdate_halo-shardupdatehaloop
     """
-    return _rt.build(_op_update_halo, (result, destination, None, halo_sizes, grid, split_axes, None, attributes), loc, ip)
+    return _op_update_halo.build(loc, ip, result, destination, None, halo_sizes, grid, split_axes, None, attributes)
 
 
 _op_neighbors_linear_indices = _rt.Spec(
@@ -797,7 +797,7 @@ def neighbors_linear_indices(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardneighbors_linear_indices-shardneighborslinearindicesop
     """
-    return _rt.build(_op_neighbors_linear_indices, (neighbor_down, neighbor_up, device, grid, split_axes, attributes), loc, ip)
+    return _op_neighbors_linear_indices.build(loc, ip, neighbor_down, neighbor_up, device, grid, split_axes, attributes)
 
 
 _op_shard_shape = _rt.Spec(
@@ -944,7 +944,7 @@ def shard_shape(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardshard_shape-shardshardshapeop
     """
-    return _rt.build(_op_shard_shape, (result, dims_dynamic, sharding, device_dynamic, dims, device, attributes), loc, ip)
+    return _op_shard_shape.build(loc, ip, result, dims_dynamic, sharding, device_dynamic, dims, device, attributes)
 
 
 _op_sharding = _rt.Spec(
@@ -1113,7 +1113,7 @@ def sharding(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardsharding-shardshardingop
     """
-    return _rt.build(_op_sharding, (result, None, sharded_dims_offsets, None, halo_sizes, grid, split_axes, None, None, attributes), loc, ip)
+    return _op_sharding.build(loc, ip, result, None, sharded_dims_offsets, None, halo_sizes, grid, split_axes, None, None, attributes)
 
 
 _op_all_gather = _rt.Spec(
@@ -1237,7 +1237,7 @@ def all_gather(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardall_gather-shardallgatherop
     """
-    return _rt.build(_op_all_gather, (result, input, grid, grid_axes, gather_axis, attributes), loc, ip)
+    return _op_all_gather.build(loc, ip, result, input, grid, grid_axes, gather_axis, attributes)
 
 
 _op_all_reduce = _rt.Spec(
@@ -1358,7 +1358,7 @@ def all_reduce(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardall_reduce-shardallreduceop
     """
-    return _rt.build(_op_all_reduce, (result, input, grid, grid_axes, reduction, attributes), loc, ip)
+    return _op_all_reduce.build(loc, ip, result, input, grid, grid_axes, reduction, attributes)
 
 
 _op_reduce_scatter = _rt.Spec(
@@ -1494,7 +1494,7 @@ def reduce_scatter(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardreduce_scatter-shardreducescatterop
     """
-    return _rt.build(_op_reduce_scatter, (result, input, grid, grid_axes, reduction, scatter_axis, attributes), loc, ip)
+    return _op_reduce_scatter.build(loc, ip, result, input, grid, grid_axes, reduction, scatter_axis, attributes)
 
 
 _op_shift = _rt.Spec(
@@ -1645,7 +1645,7 @@ def shift(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardshift-shardshiftop
     """
-    return _rt.build(_op_shift, (result, input, grid, grid_axes, shift_axis, offset, rotate, attributes), loc, ip)
+    return _op_shift.build(loc, ip, result, input, grid, grid_axes, shift_axis, offset, rotate, attributes)
 
 
 _op_all_slice = _rt.Spec(
@@ -1769,7 +1769,7 @@ def all_slice(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardall_slice-shardallsliceop
     """
-    return _rt.build(_op_all_slice, (result, input, grid, grid_axes, slice_axis, attributes), loc, ip)
+    return _op_all_slice.build(loc, ip, result, input, grid, grid_axes, slice_axis, attributes)
 
 
 _op_all_to_all = _rt.Spec(
@@ -1908,7 +1908,7 @@ def all_to_all(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardall_to_all-shardalltoallop
     """
-    return _rt.build(_op_all_to_all, (result, input, grid, grid_axes, split_axis, concat_axis, attributes), loc, ip)
+    return _op_all_to_all.build(loc, ip, result, input, grid, grid_axes, split_axis, concat_axis, attributes)
 
 
 _op_send = _rt.Spec(
@@ -2046,7 +2046,7 @@ def send(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardsend-shardsendop
     """
-    return _rt.build(_op_send, (result, input, destination_dynamic, grid, grid_axes, destination, attributes), loc, ip)
+    return _op_send.build(loc, ip, result, input, destination_dynamic, grid, grid_axes, destination, attributes)
 
 
 _op_gather = _rt.Spec(
@@ -2200,7 +2200,7 @@ def gather(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardgather-shardgatherop
     """
-    return _rt.build(_op_gather, (result, input, root_dynamic, grid, grid_axes, gather_axis, root, attributes), loc, ip)
+    return _op_gather.build(loc, ip, result, input, root_dynamic, grid, grid_axes, gather_axis, root, attributes)
 
 
 _op_reduce = _rt.Spec(
@@ -2351,7 +2351,7 @@ def reduce(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardreduce-shardreduceop
     """
-    return _rt.build(_op_reduce, (result, input, root_dynamic, grid, grid_axes, reduction, root, attributes), loc, ip)
+    return _op_reduce.build(loc, ip, result, input, root_dynamic, grid, grid_axes, reduction, root, attributes)
 
 
 _op_broadcast = _rt.Spec(
@@ -2490,7 +2490,7 @@ def broadcast(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardbroadcast-shardbroadcastop
     """
-    return _rt.build(_op_broadcast, (result, input, root_dynamic, grid, grid_axes, root, attributes), loc, ip)
+    return _op_broadcast.build(loc, ip, result, input, root_dynamic, grid, grid_axes, root, attributes)
 
 
 _op_scatter = _rt.Spec(
@@ -2644,7 +2644,7 @@ def scatter(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardscatter-shardscatterop
     """
-    return _rt.build(_op_scatter, (result, input, root_dynamic, grid, grid_axes, scatter_axis, root, attributes), loc, ip)
+    return _op_scatter.build(loc, ip, result, input, root_dynamic, grid, grid_axes, scatter_axis, root, attributes)
 
 
 _op_recv = _rt.Spec(
@@ -2779,7 +2779,7 @@ def recv(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardrecv-shardrecvop
     """
-    return _rt.build(_op_recv, (result, input, source_dynamic, grid, grid_axes, source, attributes), loc, ip)
+    return _op_recv.build(loc, ip, result, input, source_dynamic, grid, grid_axes, source, attributes)
 
 
 _op_get_sharding = _rt.Spec(
@@ -2858,7 +2858,7 @@ def get_sharding(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardget_sharding-shardgetshardingop
     """
-    return _rt.build(_op_get_sharding, (result, source, attributes), loc, ip)
+    return _op_get_sharding.build(loc, ip, result, source, attributes)
 
 
 _op_shard = _rt.Spec(
@@ -2965,7 +2965,7 @@ def shard(
 
     https://mlir.llvm.org/docs/Dialects/Shard/#shardshard-shardshardop
     """
-    return _rt.build(_op_shard, (result, src, sharding, annotate_for_users, attributes), loc, ip)
+    return _op_shard.build(loc, ip, result, src, sharding, annotate_for_users, attributes)
 
 
 _def_sharding_type = _rt.Definition("!shard.sharding", "sharding_type", (), on={19: None})

@@ -328,7 +328,7 @@ def reset(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtreset-smtresetop
     """
-    return _rt.build(_op_reset, (attributes,), loc, ip)
+    return _op_reset.build(loc, ip, attributes)
 
 
 _op_pop = _rt.Spec(
@@ -396,7 +396,7 @@ def pop(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtpop-smtpopop
     """
-    return _rt.build(_op_pop, (count, attributes), loc, ip)
+    return _op_pop.build(loc, ip, count, attributes)
 
 
 _op_push = _rt.Spec(
@@ -464,7 +464,7 @@ def push(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtpush-smtpushop
     """
-    return _rt.build(_op_push, (count, attributes), loc, ip)
+    return _op_push.build(loc, ip, count, attributes)
 
 
 _op_set_logic = _rt.Spec(
@@ -532,7 +532,7 @@ def set_logic(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtset_logic-smtsetlogicop
     """
-    return _rt.build(_op_set_logic, (logic, attributes), loc, ip)
+    return _op_set_logic.build(loc, ip, logic, attributes)
 
 
 _op_declare_fun = _rt.Spec(
@@ -611,7 +611,7 @@ def declare_fun(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtdeclare_fun-smtdeclarefunop
     """
-    return _rt.build(_op_declare_fun, (result, name_prefix, attributes), loc, ip)
+    return _op_declare_fun.build(loc, ip, result, name_prefix, attributes)
 
 
 _op_constant = _rt.Spec(
@@ -690,7 +690,7 @@ def constant(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtconstant-smtboolconstantop
     """
-    return _rt.build(_op_constant, (result, value, attributes), loc, ip)
+    return _op_constant.build(loc, ip, result, value, attributes)
 
 
 _op_bv_constant = _rt.Spec(
@@ -770,7 +770,7 @@ def bv_constant(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvconstant-smtbvconstantop
     """
-    return _rt.build(_op_bv_constant, (result, value, attributes), loc, ip)
+    return _op_bv_constant.build(loc, ip, result, value, attributes)
 
 
 _op_int_constant = _rt.Spec(
@@ -849,7 +849,7 @@ def int_constant(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtintconstant-smtintconstantop
     """
-    return _rt.build(_op_int_constant, (result, value, attributes), loc, ip)
+    return _op_int_constant.build(loc, ip, result, value, attributes)
 
 
 _op_array_select = _rt.Spec(
@@ -943,7 +943,7 @@ def array_select(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtarrayselect-smtarrayselectop
     """
-    return _rt.build(_op_array_select, (result, array, index, attributes), loc, ip)
+    return _op_array_select.build(loc, ip, result, array, index, attributes)
 
 
 _op_array_store = _rt.Spec(
@@ -1053,7 +1053,7 @@ def array_store(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtarraystore-smtarraystoreop
     """
-    return _rt.build(_op_array_store, (result, array, index, value, attributes), loc, ip)
+    return _op_array_store.build(loc, ip, result, array, index, value, attributes)
 
 
 _op_ite = _rt.Spec(
@@ -1164,7 +1164,7 @@ def ite(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtite-smtiteop
     """
-    return _rt.build(_op_ite, (result, cond, then_value, else_value, attributes), loc, ip)
+    return _op_ite.build(loc, ip, result, cond, then_value, else_value, attributes)
 
 
 _op_apply_func = _rt.Spec(
@@ -1258,7 +1258,7 @@ def apply_func(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtapply_func-smtapplyfuncop
     """
-    return _rt.build(_op_apply_func, (result, func, args, attributes), loc, ip)
+    return _op_apply_func.build(loc, ip, result, func, args, attributes)
 
 
 _op_assert_ = _rt.Spec(
@@ -1329,7 +1329,7 @@ def assert_(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtassert-smtassertop
     """
-    return _rt.build(_op_assert_, (input, attributes), loc, ip)
+    return _op_assert_.build(loc, ip, input, attributes)
 
 
 _op_not_ = _rt.Spec(
@@ -1405,7 +1405,7 @@ def not_(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtnot-smtnotop
     """
-    return _rt.build(_op_not_, (result, input, attributes), loc, ip)
+    return _op_not_.build(loc, ip, result, input, attributes)
 
 
 _op_bv_neg = _rt.Spec(
@@ -1485,7 +1485,7 @@ def bv_neg(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvneg-smtbvnegop
     """
-    return _rt.build(_op_bv_neg, (result, input, attributes), loc, ip)
+    return _op_bv_neg.build(loc, ip, result, input, attributes)
 
 
 _op_bv_not = _rt.Spec(
@@ -1565,7 +1565,7 @@ def bv_not(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvnot-smtbvnotop
     """
-    return _rt.build(_op_bv_not, (result, input, attributes), loc, ip)
+    return _op_bv_not.build(loc, ip, result, input, attributes)
 
 
 _op_bv_repeat = _rt.Spec(
@@ -1647,7 +1647,7 @@ def bv_repeat(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvrepeat-smtrepeatop
     """
-    return _rt.build(_op_bv_repeat, (result, input, attributes), loc, ip)
+    return _op_bv_repeat.build(loc, ip, result, input, attributes)
 
 
 _op_int2bv = _rt.Spec(
@@ -1729,7 +1729,7 @@ def int2bv(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtint2bv-smtint2bvop
     """
-    return _rt.build(_op_int2bv, (result, input, attributes), loc, ip)
+    return _op_int2bv.build(loc, ip, result, input, attributes)
 
 
 _op_int_abs = _rt.Spec(
@@ -1808,7 +1808,7 @@ def int_abs(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtintabs-smtintabsop
     """
-    return _rt.build(_op_int_abs, (result, input, attributes), loc, ip)
+    return _op_int_abs.build(loc, ip, result, input, attributes)
 
 
 _op_bv2int = _rt.Spec(
@@ -1899,7 +1899,7 @@ def bv2int(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbv2int-smtbv2intop
     """
-    return _rt.build(_op_bv2int, (result, input, is_signed, attributes), loc, ip)
+    return _op_bv2int.build(loc, ip, result, input, is_signed, attributes)
 
 
 _op_bv_extract = _rt.Spec(
@@ -1996,7 +1996,7 @@ def bv_extract(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvextract-smtextractop
     """
-    return _rt.build(_op_bv_extract, (result, input, low_bit, attributes), loc, ip)
+    return _op_bv_extract.build(loc, ip, result, input, low_bit, attributes)
 
 
 _op_and_ = _rt.Spec(
@@ -2075,7 +2075,7 @@ def and_(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtand-smtandop
     """
-    return _rt.build(_op_and_, (result, inputs, attributes), loc, ip)
+    return _op_and_.build(loc, ip, result, inputs, attributes)
 
 
 _op_or_ = _rt.Spec(
@@ -2154,7 +2154,7 @@ def or_(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtor-smtorop
     """
-    return _rt.build(_op_or_, (result, inputs, attributes), loc, ip)
+    return _op_or_.build(loc, ip, result, inputs, attributes)
 
 
 _op_xor = _rt.Spec(
@@ -2233,7 +2233,7 @@ def xor(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtxor-smtxorop
     """
-    return _rt.build(_op_xor, (result, inputs, attributes), loc, ip)
+    return _op_xor.build(loc, ip, result, inputs, attributes)
 
 
 _op_distinct = _rt.Spec(
@@ -2312,7 +2312,7 @@ def distinct(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtdistinct-smtdistinctop
     """
-    return _rt.build(_op_distinct, (result, inputs, attributes), loc, ip)
+    return _op_distinct.build(loc, ip, result, inputs, attributes)
 
 
 _op_eq = _rt.Spec(
@@ -2388,7 +2388,7 @@ def eq(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smteq-smteqop
     """
-    return _rt.build(_op_eq, (result, inputs, attributes), loc, ip)
+    return _op_eq.build(loc, ip, result, inputs, attributes)
 
 
 _op_int_add = _rt.Spec(
@@ -2467,7 +2467,7 @@ def int_add(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtintadd-smtintaddop
     """
-    return _rt.build(_op_int_add, (result, inputs, attributes), loc, ip)
+    return _op_int_add.build(loc, ip, result, inputs, attributes)
 
 
 _op_int_mul = _rt.Spec(
@@ -2546,7 +2546,7 @@ def int_mul(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtintmul-smtintmulop
     """
-    return _rt.build(_op_int_mul, (result, inputs, attributes), loc, ip)
+    return _op_int_mul.build(loc, ip, result, inputs, attributes)
 
 
 _op_solver = _rt.Spec(
@@ -2654,7 +2654,7 @@ def solver(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtsolver-smtsolverop
     """
-    return _rt.build(_op_solver, (results, inputs, attributes), loc, ip, (body_region,))
+    return _op_solver.build(loc, ip, results, inputs, attributes, body_region)
 
 
 _op_implies = _rt.Spec(
@@ -2748,7 +2748,7 @@ def implies(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtimplies-smtimpliesop
     """
-    return _rt.build(_op_implies, (result, lhs, rhs, attributes), loc, ip)
+    return _op_implies.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bv_add = _rt.Spec(
@@ -2844,7 +2844,7 @@ def bv_add(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvadd-smtbvaddop
     """
-    return _rt.build(_op_bv_add, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bv_add.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bv_and = _rt.Spec(
@@ -2940,7 +2940,7 @@ def bv_and(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvand-smtbvandop
     """
-    return _rt.build(_op_bv_and, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bv_and.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bv_ashr = _rt.Spec(
@@ -3036,7 +3036,7 @@ def bv_ashr(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvashr-smtbvashrop
     """
-    return _rt.build(_op_bv_ashr, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bv_ashr.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bv_concat = _rt.Spec(
@@ -3130,7 +3130,7 @@ def bv_concat(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvconcat-smtconcatop
     """
-    return _rt.build(_op_bv_concat, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bv_concat.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bv_lshr = _rt.Spec(
@@ -3226,7 +3226,7 @@ def bv_lshr(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvlshr-smtbvlshrop
     """
-    return _rt.build(_op_bv_lshr, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bv_lshr.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bv_mul = _rt.Spec(
@@ -3322,7 +3322,7 @@ def bv_mul(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvmul-smtbvmulop
     """
-    return _rt.build(_op_bv_mul, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bv_mul.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bv_or = _rt.Spec(
@@ -3418,7 +3418,7 @@ def bv_or(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvor-smtbvorop
     """
-    return _rt.build(_op_bv_or, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bv_or.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bv_sdiv = _rt.Spec(
@@ -3514,7 +3514,7 @@ def bv_sdiv(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvsdiv-smtbvsdivop
     """
-    return _rt.build(_op_bv_sdiv, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bv_sdiv.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bv_shl = _rt.Spec(
@@ -3610,7 +3610,7 @@ def bv_shl(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvshl-smtbvshlop
     """
-    return _rt.build(_op_bv_shl, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bv_shl.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bv_smod = _rt.Spec(
@@ -3706,7 +3706,7 @@ def bv_smod(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvsmod-smtbvsmodop
     """
-    return _rt.build(_op_bv_smod, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bv_smod.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bv_srem = _rt.Spec(
@@ -3802,7 +3802,7 @@ def bv_srem(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvsrem-smtbvsremop
     """
-    return _rt.build(_op_bv_srem, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bv_srem.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bv_udiv = _rt.Spec(
@@ -3898,7 +3898,7 @@ def bv_udiv(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvudiv-smtbvudivop
     """
-    return _rt.build(_op_bv_udiv, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bv_udiv.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bv_urem = _rt.Spec(
@@ -3994,7 +3994,7 @@ def bv_urem(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvurem-smtbvuremop
     """
-    return _rt.build(_op_bv_urem, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bv_urem.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bv_xor = _rt.Spec(
@@ -4090,7 +4090,7 @@ def bv_xor(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvxor-smtbvxorop
     """
-    return _rt.build(_op_bv_xor, (result, lhs, rhs, attributes), loc, ip)
+    return _op_bv_xor.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_int_div = _rt.Spec(
@@ -4184,7 +4184,7 @@ def int_div(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtintdiv-smtintdivop
     """
-    return _rt.build(_op_int_div, (result, lhs, rhs, attributes), loc, ip)
+    return _op_int_div.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_int_mod = _rt.Spec(
@@ -4278,7 +4278,7 @@ def int_mod(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtintmod-smtintmodop
     """
-    return _rt.build(_op_int_mod, (result, lhs, rhs, attributes), loc, ip)
+    return _op_int_mod.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_int_sub = _rt.Spec(
@@ -4372,7 +4372,7 @@ def int_sub(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtintsub-smtintsubop
     """
-    return _rt.build(_op_int_sub, (result, lhs, rhs, attributes), loc, ip)
+    return _op_int_sub.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_bv_cmp = _rt.Spec(
@@ -4483,7 +4483,7 @@ def bv_cmp(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtbvcmp-smtbvcmpop
     """
-    return _rt.build(_op_bv_cmp, (result, lhs, rhs, pred, attributes), loc, ip)
+    return _op_bv_cmp.build(loc, ip, result, lhs, rhs, pred, attributes)
 
 
 _op_int_cmp = _rt.Spec(
@@ -4592,7 +4592,7 @@ def int_cmp(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtintcmp-smtintcmpop
     """
-    return _rt.build(_op_int_cmp, (result, lhs, rhs, pred, attributes), loc, ip)
+    return _op_int_cmp.build(loc, ip, result, lhs, rhs, pred, attributes)
 
 
 _op_array_broadcast = _rt.Spec(
@@ -4674,7 +4674,7 @@ def array_broadcast(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtarraybroadcast-smtarraybroadcastop
     """
-    return _rt.build(_op_array_broadcast, (result, value, attributes), loc, ip)
+    return _op_array_broadcast.build(loc, ip, result, value, attributes)
 
 
 _op_yield_ = _rt.Spec(
@@ -4746,7 +4746,7 @@ def yield_(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtyield-smtyieldop
     """
-    return _rt.build(_op_yield_, (values, attributes), loc, ip)
+    return _op_yield_.build(loc, ip, values, attributes)
 
 
 _op_exists = _rt.Spec(
@@ -4877,7 +4877,7 @@ def exists(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtexists-smtexistsop
     """
-    return _rt.build(_op_exists, (result, weight, no_pattern, bound_var_names, attributes), loc, ip, (body, patterns))
+    return _op_exists.build(loc, ip, result, weight, no_pattern, bound_var_names, attributes, body, patterns)
 
 
 _op_forall = _rt.Spec(
@@ -5008,7 +5008,7 @@ def forall(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtforall-smtforallop
     """
-    return _rt.build(_op_forall, (result, weight, no_pattern, bound_var_names, attributes), loc, ip, (body, patterns))
+    return _op_forall.build(loc, ip, result, weight, no_pattern, bound_var_names, attributes, body, patterns)
 
 
 _op_check = _rt.Spec(
@@ -5133,7 +5133,7 @@ def check(
 
     https://mlir.llvm.org/docs/Dialects/SMT/#smtcheck-smtcheckop
     """
-    return _rt.build(_op_check, (results, attributes), loc, ip, (sat_region, unknown_region, unsat_region))
+    return _op_check.build(loc, ip, results, attributes, sat_region, unknown_region, unsat_region)
 
 
 _def_array_type = _rt.Definition("!smt.array", "array_type", ("<", "[", ("value", "domain_type"), "->", ("value", "range_type"), "]", ">"), ("domain_type", ("type",)), ("range_type", ("type",)), on={19: None})

@@ -343,7 +343,7 @@ def has_runtime_library(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorhas_runtime_library-sparse_tensorhasruntimelibraryop
     """
-    return _rt.build(_op_has_runtime_library, (result, attributes), loc, ip)
+    return _op_has_runtime_library.build(loc, ip, result, attributes)
 
 
 _op_push_back = _rt.Spec(
@@ -494,7 +494,7 @@ def push_back(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorpush_back-sparse_tensorpushbackop
     """
-    return _rt.build(_op_push_back, (out_buffer, new_size, cur_size, in_buffer, value, n, inbounds, attributes), loc, ip)
+    return _op_push_back.build(loc, ip, out_buffer, new_size, cur_size, in_buffer, value, n, inbounds, attributes)
 
 
 _op_crd_translate = _rt.Spec(
@@ -615,7 +615,7 @@ def crd_translate(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorcrd_translate-sparse_tensorcrdtranslateop
     """
-    return _rt.build(_op_crd_translate, (out_crds, in_crds, direction, encoder, attributes), loc, ip)
+    return _op_crd_translate.build(loc, ip, out_crds, in_crds, direction, encoder, attributes)
 
 
 _op_reorder_coo = _rt.Spec(
@@ -716,7 +716,7 @@ def reorder_coo(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorreorder_coo-sparse_tensorreordercooop
     """
-    return _rt.build(_op_reorder_coo, (result_coo, input_coo, algorithm, attributes), loc, ip)
+    return _op_reorder_coo.build(loc, ip, result_coo, input_coo, algorithm, attributes)
 
 
 _op_concatenate = _rt.Spec(
@@ -812,7 +812,7 @@ def concatenate(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorconcatenate-sparse_tensorconcatenateop
     """
-    return _rt.build(_op_concatenate, (result, inputs, dimension, attributes), loc, ip)
+    return _op_concatenate.build(loc, ip, result, inputs, dimension, attributes)
 
 
 _op_iterate = _rt.Spec(
@@ -949,7 +949,7 @@ def iterate(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensoriterate-sparse_tensoriterateop
     """
-    return _rt.build(_op_iterate, (results, iter_space, init_args, crd_used_lvls, attributes), loc, ip, (region,))
+    return _op_iterate.build(loc, ip, results, iter_space, init_args, crd_used_lvls, attributes, region)
 
 
 _op_coiterate = _rt.Spec(
@@ -1102,7 +1102,7 @@ def coiterate(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorcoiterate-sparse_tensorcoiterateop
     """
-    return _rt.build(_op_coiterate, (results, iter_spaces, init_args, crd_used_lvls, cases, attributes), loc, ip, (case_regions,))
+    return _op_coiterate.build(loc, ip, results, iter_spaces, init_args, crd_used_lvls, cases, attributes, case_regions)
 
 
 _op_assemble = _rt.Spec(
@@ -1198,7 +1198,7 @@ def assemble(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorassemble-sparse_tensorassembleop
     """
-    return _rt.build(_op_assemble, (result, levels, values, attributes), loc, ip)
+    return _op_assemble.build(loc, ip, result, levels, values, attributes)
 
 
 _op_sort = _rt.Spec(
@@ -1341,7 +1341,7 @@ def sort(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorsort-sparse_tensorsortop
     """
-    return _rt.build(_op_sort, (n, xy, ys, perm_map, ny, algorithm, attributes), loc, ip)
+    return _op_sort.build(loc, ip, n, xy, ys, perm_map, ny, algorithm, attributes)
 
 
 _op_yield_ = _rt.Spec(
@@ -1412,7 +1412,7 @@ def yield_(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensoryield-sparse_tensoryieldop
     """
-    return _rt.build(_op_yield_, (results, attributes), loc, ip)
+    return _op_yield_.build(loc, ip, results, attributes)
 
 
 _op_slice_offset = _rt.Spec(
@@ -1510,7 +1510,7 @@ def slice_offset(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorsliceoffset-sparse_tensortosliceoffsetop
     """
-    return _rt.build(_op_slice_offset, (offset, slice, dim, attributes), loc, ip)
+    return _op_slice_offset.build(loc, ip, offset, slice, dim, attributes)
 
 
 _op_slice_stride = _rt.Spec(
@@ -1608,7 +1608,7 @@ def slice_stride(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorslicestride-sparse_tensortoslicestrideop
     """
-    return _rt.build(_op_slice_stride, (stride, slice, dim, attributes), loc, ip)
+    return _op_slice_stride.build(loc, ip, stride, slice, dim, attributes)
 
 
 _op_storage_specifier_init = _rt.Spec(
@@ -1686,7 +1686,7 @@ def storage_specifier_init(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorstorage_specifierinit-sparse_tensorstoragespecifierinitop
     """
-    return _rt.build(_op_storage_specifier_init, (result, source, attributes), loc, ip)
+    return _op_storage_specifier_init.build(loc, ip, result, source, attributes)
 
 
 _op_convert = _rt.Spec(
@@ -1772,7 +1772,7 @@ def convert(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorconvert-sparse_tensorconvertop
     """
-    return _rt.build(_op_convert, (dest, source, attributes), loc, ip)
+    return _op_convert.build(loc, ip, dest, source, attributes)
 
 
 _op_new = _rt.Spec(
@@ -1853,7 +1853,7 @@ def new(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensornew-sparse_tensornewop
     """
-    return _rt.build(_op_new, (result, source, attributes), loc, ip)
+    return _op_new.build(loc, ip, result, source, attributes)
 
 
 _op_reinterpret_map = _rt.Spec(
@@ -1939,7 +1939,7 @@ def reinterpret_map(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorreinterpret_map-sparse_tensorreinterpretmapop
     """
-    return _rt.build(_op_reinterpret_map, (dest, source, attributes), loc, ip)
+    return _op_reinterpret_map.build(loc, ip, dest, source, attributes)
 
 
 _op_lvl = _rt.Spec(
@@ -2032,7 +2032,7 @@ def lvl(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorlvl-sparse_tensorlvlop
     """
-    return _rt.build(_op_lvl, (result, source, index, attributes), loc, ip)
+    return _op_lvl.build(loc, ip, result, source, index, attributes)
 
 
 _op_storage_specifier_get = _rt.Spec(
@@ -2137,7 +2137,7 @@ def storage_specifier_get(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorstorage_specifierget-sparse_tensorgetstoragespecifierop
     """
-    return _rt.build(_op_storage_specifier_get, (result, specifier, specifier_kind, level, attributes), loc, ip)
+    return _op_storage_specifier_get.build(loc, ip, result, specifier, specifier_kind, level, attributes)
 
 
 _op_storage_specifier_set = _rt.Spec(
@@ -2258,7 +2258,7 @@ def storage_specifier_set(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorstorage_specifierset-sparse_tensorsetstoragespecifierop
     """
-    return _rt.build(_op_storage_specifier_set, (result, specifier, value, specifier_kind, level, attributes), loc, ip)
+    return _op_storage_specifier_set.build(loc, ip, result, specifier, value, specifier_kind, level, attributes)
 
 
 _op_number_of_entries = _rt.Spec(
@@ -2336,7 +2336,7 @@ def number_of_entries(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensornumber_of_entries-sparse_tensornumberofentriesop
     """
-    return _rt.build(_op_number_of_entries, (result, tensor, attributes), loc, ip)
+    return _op_number_of_entries.build(loc, ip, result, tensor, attributes)
 
 
 _op_coordinates_buffer = _rt.Spec(
@@ -2414,7 +2414,7 @@ def coordinates_buffer(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorcoordinates_buffer-sparse_tensortocoordinatesbufferop
     """
-    return _rt.build(_op_coordinates_buffer, (result, tensor, attributes), loc, ip)
+    return _op_coordinates_buffer.build(loc, ip, result, tensor, attributes)
 
 
 _op_values = _rt.Spec(
@@ -2492,7 +2492,7 @@ def values(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorvalues-sparse_tensortovaluesop
     """
-    return _rt.build(_op_values, (result, tensor, attributes), loc, ip)
+    return _op_values.build(loc, ip, result, tensor, attributes)
 
 
 _op_print = _rt.Spec(
@@ -2562,7 +2562,7 @@ def print(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorprint-sparse_tensorprintop
     """
-    return _rt.build(_op_print, (tensor, attributes), loc, ip)
+    return _op_print.build(loc, ip, tensor, attributes)
 
 
 _op_expand = _rt.Spec(
@@ -2695,7 +2695,7 @@ def expand(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorexpand-sparse_tensorexpandop
     """
-    return _rt.build(_op_expand, (values, filled, added, count, tensor, attributes), loc, ip)
+    return _op_expand.build(loc, ip, values, filled, added, count, tensor, attributes)
 
 
 _op_load = _rt.Spec(
@@ -2786,7 +2786,7 @@ def load(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorload-sparse_tensorloadop
     """
-    return _rt.build(_op_load, (result, tensor, has_inserts, attributes), loc, ip)
+    return _op_load.build(loc, ip, result, tensor, has_inserts, attributes)
 
 
 _op_coordinates = _rt.Spec(
@@ -2879,7 +2879,7 @@ def coordinates(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorcoordinates-sparse_tensortocoordinatesop
     """
-    return _rt.build(_op_coordinates, (result, tensor, level, attributes), loc, ip)
+    return _op_coordinates.build(loc, ip, result, tensor, level, attributes)
 
 
 _op_positions = _rt.Spec(
@@ -2972,7 +2972,7 @@ def positions(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorpositions-sparse_tensortopositionsop
     """
-    return _rt.build(_op_positions, (result, tensor, level, attributes), loc, ip)
+    return _op_positions.build(loc, ip, result, tensor, level, attributes)
 
 
 _op_out = _rt.Spec(
@@ -3054,7 +3054,7 @@ def out(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorout-sparse_tensoroutop
     """
-    return _rt.build(_op_out, (tensor, dest, attributes), loc, ip)
+    return _op_out.build(loc, ip, tensor, dest, attributes)
 
 
 _op_foreach = _rt.Spec(
@@ -3188,7 +3188,7 @@ def foreach(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorforeach-sparse_tensorforeachop
     """
-    return _rt.build(_op_foreach, (results, tensor, init_args, order, attributes), loc, ip, (region,))
+    return _op_foreach.build(loc, ip, results, tensor, init_args, order, attributes, region)
 
 
 _op_extract_value = _rt.Spec(
@@ -3282,7 +3282,7 @@ def extract_value(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorextract_value-sparse_tensorextractvalop
     """
-    return _rt.build(_op_extract_value, (result, tensor, iterator, attributes), loc, ip)
+    return _op_extract_value.build(loc, ip, result, tensor, iterator, attributes)
 
 
 _op_disassemble = _rt.Spec(
@@ -3446,7 +3446,7 @@ def disassemble(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensordisassemble-sparse_tensordisassembleop
     """
-    return _rt.build(_op_disassemble, (ret_levels, ret_values, lvl_lens, val_len, tensor, out_levels, out_values, attributes), loc, ip)
+    return _op_disassemble.build(loc, ip, ret_levels, ret_values, lvl_lens, val_len, tensor, out_levels, out_values, attributes)
 
 
 _op_extract_iteration_space = _rt.Spec(
@@ -3571,7 +3571,7 @@ def extract_iteration_space(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorextract_iteration_space-sparse_tensorextractiterspaceop
     """
-    return _rt.build(_op_extract_iteration_space, (extracted_space, tensor, parent_iter, lo_lvl, hi_lvl, attributes), loc, ip)
+    return _op_extract_iteration_space.build(loc, ip, extracted_space, tensor, parent_iter, lo_lvl, hi_lvl, attributes)
 
 
 _op_compress = _rt.Spec(
@@ -3725,7 +3725,7 @@ def compress(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorcompress-sparse_tensorcompressop
     """
-    return _rt.build(_op_compress, (result, values, filled, added, count, tensor, lvl_coords, attributes), loc, ip)
+    return _op_compress.build(loc, ip, result, values, filled, added, count, tensor, lvl_coords, attributes)
 
 
 _op_reduce = _rt.Spec(
@@ -3856,7 +3856,7 @@ def reduce(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorreduce-sparse_tensorreduceop
     """
-    return _rt.build(_op_reduce, (output, x, y, identity, attributes), loc, ip, (region,))
+    return _op_reduce.build(loc, ip, output, x, y, identity, attributes, region)
 
 
 _op_binary = _rt.Spec(
@@ -4029,7 +4029,7 @@ def binary(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorbinary-sparse_tensorbinaryop
     """
-    return _rt.build(_op_binary, (output, x, y, left_identity, right_identity, attributes), loc, ip, (overlap_region, left_region, right_region))
+    return _op_binary.build(loc, ip, output, x, y, left_identity, right_identity, attributes, overlap_region, left_region, right_region)
 
 
 _op_unary = _rt.Spec(
@@ -4147,7 +4147,7 @@ def unary(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorunary-sparse_tensorunaryop
     """
-    return _rt.build(_op_unary, (output, x, attributes), loc, ip, (present_region, absent_region))
+    return _op_unary.build(loc, ip, output, x, attributes, present_region, absent_region)
 
 
 _op_select = _rt.Spec(
@@ -4247,7 +4247,7 @@ def select(
 
     https://mlir.llvm.org/docs/Dialects/SparseTensorOps/#sparse_tensorselect-sparse_tensorselectop
     """
-    return _rt.build(_op_select, (output, x, attributes), loc, ip, (region,))
+    return _op_select.build(loc, ip, output, x, attributes, region)
 
 
 _def_iter_space_type = _rt.Definition("!sparse_tensor.iter_space", "iter_space_type", ("<", ("value", "encoding"), ",", "lvls", "=", ("value", "lo_lvl"), ("optional", ("hi_lvl",), ("to", ("value", "hi_lvl")), ()), ">"), ("encoding", ("defined", "#sparse_tensor.encoding")), ("lo_lvl", ("size", 0, False)), ("hi_lvl", ("size", 0, False), None))

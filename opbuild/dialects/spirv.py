@@ -2762,7 +2762,7 @@ def EmitVertex(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvemitvertex-spirvemitvertexop
     """
-    return _rt.build(_op_EmitVertex, (attributes,), loc, ip)
+    return _op_EmitVertex.build(loc, ip, attributes)
 
 
 _op_EndPrimitive = _rt.Spec(
@@ -2815,7 +2815,7 @@ def EndPrimitive(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvendprimitive-spirvendprimitiveop
     """
-    return _rt.build(_op_EndPrimitive, (attributes,), loc, ip)
+    return _op_EndPrimitive.build(loc, ip, attributes)
 
 
 _op_Kill = _rt.Spec(
@@ -2869,7 +2869,7 @@ def Kill(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvkill-spirvkillop
     """
-    return _rt.build(_op_Kill, (attributes,), loc, ip)
+    return _op_Kill.build(loc, ip, attributes)
 
 
 _op_Return = _rt.Spec(
@@ -2922,7 +2922,7 @@ def Return(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvreturn-spirvreturnop
     """
-    return _rt.build(_op_Return, (attributes,), loc, ip)
+    return _op_Return.build(loc, ip, attributes)
 
 
 _op_Unreachable = _rt.Spec(
@@ -2975,7 +2975,7 @@ def Unreachable(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvunreachable-spirvunreachableop
     """
-    return _rt.build(_op_Unreachable, (attributes,), loc, ip)
+    return _op_Unreachable.build(loc, ip, attributes)
 
 
 _op_Undef = _rt.Spec(
@@ -3042,7 +3042,7 @@ def Undef(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvundef-spirvundefop
     """
-    return _rt.build(_op_Undef, (result, attributes), loc, ip)
+    return _op_Undef.build(loc, ip, result, attributes)
 
 
 _op_KHR_CooperativeMatrixLength = _rt.Spec(
@@ -3120,7 +3120,7 @@ def KHR_CooperativeMatrixLength(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvkhrcooperativematrixlength-spirvkhrcooperativematrixlengthop
     """
-    return _rt.build(_op_KHR_CooperativeMatrixLength, (result, cooperative_matrix_type, attributes), loc, ip)
+    return _op_KHR_CooperativeMatrixLength.build(loc, ip, result, cooperative_matrix_type, attributes)
 
 
 _op_EntryPoint = _rt.Spec(
@@ -3221,7 +3221,7 @@ def EntryPoint(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirventrypoint-spirventrypointop
     """
-    return _rt.build(_op_EntryPoint, (execution_model, fn, interface, attributes), loc, ip)
+    return _op_EntryPoint.build(loc, ip, execution_model, fn, interface, attributes)
 
 
 _op_GroupNonUniformElect = _rt.Spec(
@@ -3299,7 +3299,7 @@ def GroupNonUniformElect(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformelect-spirvgroupnonuniformelectop
     """
-    return _rt.build(_op_GroupNonUniformElect, (result, execution_scope, attributes), loc, ip)
+    return _op_GroupNonUniformElect.build(loc, ip, result, execution_scope, attributes)
 
 
 _op_ControlBarrier = _rt.Spec(
@@ -3400,7 +3400,7 @@ def ControlBarrier(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvcontrolbarrier-spirvcontrolbarrierop
     """
-    return _rt.build(_op_ControlBarrier, (execution_scope, memory_scope, memory_semantics, attributes), loc, ip)
+    return _op_ControlBarrier.build(loc, ip, execution_scope, memory_scope, memory_semantics, attributes)
 
 
 _op_INTEL_ControlBarrierArrive = _rt.Spec(
@@ -3501,7 +3501,7 @@ def INTEL_ControlBarrierArrive(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvintelcontrolbarrierarrive-spirvintelcontrolbarrierarriveop
     """
-    return _rt.build(_op_INTEL_ControlBarrierArrive, (execution_scope, memory_scope, memory_semantics, attributes), loc, ip)
+    return _op_INTEL_ControlBarrierArrive.build(loc, ip, execution_scope, memory_scope, memory_semantics, attributes)
 
 
 _op_INTEL_ControlBarrierWait = _rt.Spec(
@@ -3602,7 +3602,7 @@ def INTEL_ControlBarrierWait(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvintelcontrolbarrierwait-spirvintelcontrolbarrierwaitop
     """
-    return _rt.build(_op_INTEL_ControlBarrierWait, (execution_scope, memory_scope, memory_semantics, attributes), loc, ip)
+    return _op_INTEL_ControlBarrierWait.build(loc, ip, execution_scope, memory_scope, memory_semantics, attributes)
 
 
 _op_ExecutionMode = _rt.Spec(
@@ -3703,7 +3703,7 @@ def ExecutionMode(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvexecutionmode-spirvexecutionmodeop
     """
-    return _rt.build(_op_ExecutionMode, (fn, execution_mode, values, attributes), loc, ip)
+    return _op_ExecutionMode.build(loc, ip, fn, execution_mode, values, attributes)
 
 
 _op_ARM_GraphEntryPoint = _rt.Spec(
@@ -3790,7 +3790,7 @@ def ARM_GraphEntryPoint(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvarmgraphentrypoint-spirvgraphentrypointarmop
     """
-    return _rt.build(_op_ARM_GraphEntryPoint, (fn, interface, attributes), loc, ip)
+    return _op_ARM_GraphEntryPoint.build(loc, ip, fn, interface, attributes)
 
 
 _op_ARM_GraphConstant = _rt.Spec(
@@ -3877,7 +3877,7 @@ def ARM_GraphConstant(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvarmgraphconstant-spirvgraphconstantarmop
     """
-    return _rt.build(_op_ARM_GraphConstant, (output, graph_constant_id, attributes), loc, ip)
+    return _op_ARM_GraphConstant.build(loc, ip, output, graph_constant_id, attributes)
 
 
 _op_MemoryBarrier = _rt.Spec(
@@ -3963,7 +3963,7 @@ def MemoryBarrier(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvmemorybarrier-spirvmemorybarrierop
     """
-    return _rt.build(_op_MemoryBarrier, (memory_scope, memory_semantics, attributes), loc, ip)
+    return _op_MemoryBarrier.build(loc, ip, memory_scope, memory_semantics, attributes)
 
 
 _op_mlir_referenceof = _rt.Spec(
@@ -4050,7 +4050,7 @@ def mlir_referenceof(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvmlirreferenceof-spirvreferenceofop
     """
-    return _rt.build(_op_mlir_referenceof, (reference, spec_const, attributes), loc, ip)
+    return _op_mlir_referenceof.build(loc, ip, reference, spec_const, attributes)
 
 
 _op_SpecConstant = _rt.Spec(
@@ -4136,7 +4136,7 @@ def SpecConstant(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvspecconstant-spirvspecconstantop
     """
-    return _rt.build(_op_SpecConstant, (sym_name, default_value, attributes), loc, ip)
+    return _op_SpecConstant.build(loc, ip, sym_name, default_value, attributes)
 
 
 _op_EXT_SpecConstantCompositeReplicate = _rt.Spec(
@@ -4238,7 +4238,7 @@ def EXT_SpecConstantCompositeReplicate(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvextspecconstantcompositereplicate-spirvextspecconstantcompositereplicateop
     """
-    return _rt.build(_op_EXT_SpecConstantCompositeReplicate, (type, sym_name, constituent, attributes), loc, ip)
+    return _op_EXT_SpecConstantCompositeReplicate.build(loc, ip, type, sym_name, constituent, attributes)
 
 
 _op_SpecConstantComposite = _rt.Spec(
@@ -4339,7 +4339,7 @@ def SpecConstantComposite(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvspecconstantcomposite-spirvspecconstantcompositeop
     """
-    return _rt.build(_op_SpecConstantComposite, (type, sym_name, constituents, attributes), loc, ip)
+    return _op_SpecConstantComposite.build(loc, ip, type, sym_name, constituents, attributes)
 
 
 _op_GlobalVariable = _rt.Spec(
@@ -4500,7 +4500,7 @@ def GlobalVariable(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglobalvariable-spirvglobalvariableop
     """
-    return _rt.build(_op_GlobalVariable, (type, sym_name, initializer, location, binding, descriptor_set, built_in, linkage_attributes, attributes), loc, ip)
+    return _op_GlobalVariable.build(loc, ip, type, sym_name, initializer, location, binding, descriptor_set, built_in, linkage_attributes, attributes)
 
 
 _op_EXT_ConstantCompositeReplicate = _rt.Spec(
@@ -4588,7 +4588,7 @@ def EXT_ConstantCompositeReplicate(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvextconstantcompositereplicate-spirvextconstantcompositereplicateop
     """
-    return _rt.build(_op_EXT_ConstantCompositeReplicate, (replicated_constant, value, attributes), loc, ip)
+    return _op_EXT_ConstantCompositeReplicate.build(loc, ip, replicated_constant, value, attributes)
 
 
 _op_Constant = _rt.Spec(
@@ -4675,7 +4675,7 @@ def Constant(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvconstant-spirvconstantop
     """
-    return _rt.build(_op_Constant, (constant, value, attributes), loc, ip)
+    return _op_Constant.build(loc, ip, constant, value, attributes)
 
 
 _op_mlir_addressof = _rt.Spec(
@@ -4761,7 +4761,7 @@ def mlir_addressof(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvmliraddressof-spirvaddressofop
     """
-    return _rt.build(_op_mlir_addressof, (pointer, variable, attributes), loc, ip)
+    return _op_mlir_addressof.build(loc, ip, pointer, variable, attributes)
 
 
 _op_KHR_CooperativeMatrixMulAdd = _rt.Spec(
@@ -4885,7 +4885,7 @@ def KHR_CooperativeMatrixMulAdd(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvkhrcooperativematrixmuladd-spirvkhrcooperativematrixmuladdop
     """
-    return _rt.build(_op_KHR_CooperativeMatrixMulAdd, (result, a, b, c, matrix_operands, attributes), loc, ip)
+    return _op_KHR_CooperativeMatrixMulAdd.build(loc, ip, result, a, b, c, matrix_operands, attributes)
 
 
 _op_FunctionCall = _rt.Spec(
@@ -5014,7 +5014,7 @@ def FunctionCall(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfunctioncall-spirvfunctioncallop
     """
-    return _rt.build(_op_FunctionCall, (return_value, arguments, callee, arg_attrs, res_attrs, attributes), loc, ip)
+    return _op_FunctionCall.build(loc, ip, return_value, arguments, callee, arg_attrs, res_attrs, attributes)
 
 
 _op_BitFieldInsert = _rt.Spec(
@@ -5142,7 +5142,7 @@ def BitFieldInsert(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvbitfieldinsert-spirvbitfieldinsertop
     """
-    return _rt.build(_op_BitFieldInsert, (result, base, insert, offset, count, attributes), loc, ip)
+    return _op_BitFieldInsert.build(loc, ip, result, base, insert, offset, count, attributes)
 
 
 _op_BitFieldSExtract = _rt.Spec(
@@ -5253,7 +5253,7 @@ def BitFieldSExtract(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvbitfieldsextract-spirvbitfieldsextractop
     """
-    return _rt.build(_op_BitFieldSExtract, (result, base, offset, count, attributes), loc, ip)
+    return _op_BitFieldSExtract.build(loc, ip, result, base, offset, count, attributes)
 
 
 _op_BitFieldUExtract = _rt.Spec(
@@ -5364,7 +5364,7 @@ def BitFieldUExtract(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvbitfielduextract-spirvbitfielduextractop
     """
-    return _rt.build(_op_BitFieldUExtract, (result, base, offset, count, attributes), loc, ip)
+    return _op_BitFieldUExtract.build(loc, ip, result, base, offset, count, attributes)
 
 
 _op_InBoundsPtrAccessChain = _rt.Spec(
@@ -5475,7 +5475,7 @@ def InBoundsPtrAccessChain(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvinboundsptraccesschain-spirvinboundsptraccesschainop
     """
-    return _rt.build(_op_InBoundsPtrAccessChain, (result, base_ptr, element, indices, attributes), loc, ip)
+    return _op_InBoundsPtrAccessChain.build(loc, ip, result, base_ptr, element, indices, attributes)
 
 
 _op_PtrAccessChain = _rt.Spec(
@@ -5586,7 +5586,7 @@ def PtrAccessChain(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvptraccesschain-spirvptraccesschainop
     """
-    return _rt.build(_op_PtrAccessChain, (result, base_ptr, element, indices, attributes), loc, ip)
+    return _op_PtrAccessChain.build(loc, ip, result, base_ptr, element, indices, attributes)
 
 
 _op_AccessChain = _rt.Spec(
@@ -5687,7 +5687,7 @@ def AccessChain(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvaccesschain-spirvaccesschainop
     """
-    return _rt.build(_op_AccessChain, (component_ptr, base_ptr, indices, attributes), loc, ip)
+    return _op_AccessChain.build(loc, ip, component_ptr, base_ptr, indices, attributes)
 
 
 _op_CompositeExtract = _rt.Spec(
@@ -5790,7 +5790,7 @@ def CompositeExtract(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvcompositeextract-spirvcompositeextractop
     """
-    return _rt.build(_op_CompositeExtract, (component, composite, indices, attributes), loc, ip)
+    return _op_CompositeExtract.build(loc, ip, component, composite, indices, attributes)
 
 
 _op_KHR_AssumeTrue = _rt.Spec(
@@ -5860,7 +5860,7 @@ def KHR_AssumeTrue(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvkhrassumetrue-spirvkhrassumetrueop
     """
-    return _rt.build(_op_KHR_AssumeTrue, (condition, attributes), loc, ip)
+    return _op_KHR_AssumeTrue.build(loc, ip, condition, attributes)
 
 
 _op_BranchConditional = _rt.Spec(
@@ -6005,7 +6005,7 @@ def BranchConditional(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvbranchconditional-spirvbranchconditionalop
     """
-    return _rt.build(_op_BranchConditional, (condition, true_target_operands, false_target_operands, branch_weights, attributes), loc, ip, (true_target, false_target))
+    return _op_BranchConditional.build(loc, ip, condition, true_target_operands, false_target_operands, branch_weights, attributes, true_target, false_target)
 
 
 _op_Select = _rt.Spec(
@@ -6118,7 +6118,7 @@ def Select(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvselect-spirvselectop
     """
-    return _rt.build(_op_Select, (result, condition, true_value, false_value, attributes), loc, ip)
+    return _op_Select.build(loc, ip, result, condition, true_value, false_value, attributes)
 
 
 _op_CompositeConstruct = _rt.Spec(
@@ -6201,7 +6201,7 @@ def CompositeConstruct(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvcompositeconstruct-spirvcompositeconstructop
     """
-    return _rt.build(_op_CompositeConstruct, (result, constituents, attributes), loc, ip)
+    return _op_CompositeConstruct.build(loc, ip, result, constituents, attributes)
 
 
 _op_CL_printf = _rt.Spec(
@@ -6297,7 +6297,7 @@ def CL_printf(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclprintf-spirvclprintfop
     """
-    return _rt.build(_op_CL_printf, (result, format, arguments, attributes), loc, ip)
+    return _op_CL_printf.build(loc, ip, result, format, arguments, attributes)
 
 
 _op_EXT_EmitMeshTasks = _rt.Spec(
@@ -6411,7 +6411,7 @@ def EXT_EmitMeshTasks(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvextemitmeshtasks-spirvextemitmeshtasksop
     """
-    return _rt.build(_op_EXT_EmitMeshTasks, (group_count_x, group_count_y, group_count_z, payload, attributes), loc, ip)
+    return _op_EXT_EmitMeshTasks.build(loc, ip, group_count_x, group_count_y, group_count_z, payload, attributes)
 
 
 _op_ImageQuerySize = _rt.Spec(
@@ -6492,7 +6492,7 @@ def ImageQuerySize(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvimagequerysize-spirvimagequerysizeop
     """
-    return _rt.build(_op_ImageQuerySize, (result, image, attributes), loc, ip)
+    return _op_ImageQuerySize.build(loc, ip, result, image, attributes)
 
 
 _op_ImageRead = _rt.Spec(
@@ -6622,7 +6622,7 @@ def ImageRead(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvimageread-spirvimagereadop
     """
-    return _rt.build(_op_ImageRead, (result, image, coordinate, operand_arguments, image_operands, attributes), loc, ip)
+    return _op_ImageRead.build(loc, ip, result, image, coordinate, operand_arguments, image_operands, attributes)
 
 
 _op_ImageFetch = _rt.Spec(
@@ -6752,7 +6752,7 @@ def ImageFetch(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvimagefetch-spirvimagefetchop
     """
-    return _rt.build(_op_ImageFetch, (result, image, coordinate, operand_arguments, image_operands, attributes), loc, ip)
+    return _op_ImageFetch.build(loc, ip, result, image, coordinate, operand_arguments, image_operands, attributes)
 
 
 _op_ImageWrite = _rt.Spec(
@@ -6887,7 +6887,7 @@ def ImageWrite(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvimagewrite-spirvimagewriteop
     """
-    return _rt.build(_op_ImageWrite, (image, coordinate, texel, operand_arguments, image_operands, attributes), loc, ip)
+    return _op_ImageWrite.build(loc, ip, image, coordinate, texel, operand_arguments, image_operands, attributes)
 
 
 _op_Variable = _rt.Spec(
@@ -6985,7 +6985,7 @@ def Variable(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvvariable-spirvvariableop
     """
-    return _rt.build(_op_Variable, (pointer, initializer, storage_class, attributes), loc, ip)
+    return _op_Variable.build(loc, ip, pointer, initializer, storage_class, attributes)
 
 
 _op_MatrixTimesMatrix = _rt.Spec(
@@ -7081,7 +7081,7 @@ def MatrixTimesMatrix(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvmatrixtimesmatrix-spirvmatrixtimesmatrixop
     """
-    return _rt.build(_op_MatrixTimesMatrix, (result, leftmatrix, rightmatrix, attributes), loc, ip)
+    return _op_MatrixTimesMatrix.build(loc, ip, result, leftmatrix, rightmatrix, attributes)
 
 
 _op_GL_Pow = _rt.Spec(
@@ -7177,7 +7177,7 @@ def GL_Pow(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglpow-spirvglpowop
     """
-    return _rt.build(_op_GL_Pow, (result, lhs, rhs, attributes), loc, ip)
+    return _op_GL_Pow.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_CL_atan2 = _rt.Spec(
@@ -7275,7 +7275,7 @@ def CL_atan2(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclatan2-spirvclatan2op
     """
-    return _rt.build(_op_CL_atan2, (result, lhs, rhs, attributes), loc, ip)
+    return _op_CL_atan2.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_CL_fmax = _rt.Spec(
@@ -7373,7 +7373,7 @@ def CL_fmax(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclfmax-spirvclfmaxop
     """
-    return _rt.build(_op_CL_fmax, (result, lhs, rhs, attributes), loc, ip)
+    return _op_CL_fmax.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_CL_fmin = _rt.Spec(
@@ -7471,7 +7471,7 @@ def CL_fmin(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclfmin-spirvclfminop
     """
-    return _rt.build(_op_CL_fmin, (result, lhs, rhs, attributes), loc, ip)
+    return _op_CL_fmin.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_CL_pow = _rt.Spec(
@@ -7569,7 +7569,7 @@ def CL_pow(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclpow-spirvclpowop
     """
-    return _rt.build(_op_CL_pow, (result, lhs, rhs, attributes), loc, ip)
+    return _op_CL_pow.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_GL_Cross = _rt.Spec(
@@ -7668,7 +7668,7 @@ def GL_Cross(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglcross-spirvglcrossop
     """
-    return _rt.build(_op_GL_Cross, (result, lhs, rhs, attributes), loc, ip)
+    return _op_GL_Cross.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_GL_FMax = _rt.Spec(
@@ -7766,7 +7766,7 @@ def GL_FMax(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglfmax-spirvglfmaxop
     """
-    return _rt.build(_op_GL_FMax, (result, lhs, rhs, attributes), loc, ip)
+    return _op_GL_FMax.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_GL_FMin = _rt.Spec(
@@ -7864,7 +7864,7 @@ def GL_FMin(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglfmin-spirvglfminop
     """
-    return _rt.build(_op_GL_FMin, (result, lhs, rhs, attributes), loc, ip)
+    return _op_GL_FMin.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_GL_Reflect = _rt.Spec(
@@ -7963,7 +7963,7 @@ def GL_Reflect(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglreflect-spirvglreflectop
     """
-    return _rt.build(_op_GL_Reflect, (result, lhs, rhs, attributes), loc, ip)
+    return _op_GL_Reflect.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_CL_s_max = _rt.Spec(
@@ -8061,7 +8061,7 @@ def CL_s_max(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvcls_max-spirvclsmaxop
     """
-    return _rt.build(_op_CL_s_max, (result, lhs, rhs, attributes), loc, ip)
+    return _op_CL_s_max.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_CL_s_min = _rt.Spec(
@@ -8159,7 +8159,7 @@ def CL_s_min(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvcls_min-spirvclsminop
     """
-    return _rt.build(_op_CL_s_min, (result, lhs, rhs, attributes), loc, ip)
+    return _op_CL_s_min.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_CL_u_max = _rt.Spec(
@@ -8257,7 +8257,7 @@ def CL_u_max(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclu_max-spirvclumaxop
     """
-    return _rt.build(_op_CL_u_max, (result, lhs, rhs, attributes), loc, ip)
+    return _op_CL_u_max.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_CL_u_min = _rt.Spec(
@@ -8355,7 +8355,7 @@ def CL_u_min(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclu_min-spirvcluminop
     """
-    return _rt.build(_op_CL_u_min, (result, lhs, rhs, attributes), loc, ip)
+    return _op_CL_u_min.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_GL_SMax = _rt.Spec(
@@ -8453,7 +8453,7 @@ def GL_SMax(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglsmax-spirvglsmaxop
     """
-    return _rt.build(_op_GL_SMax, (result, lhs, rhs, attributes), loc, ip)
+    return _op_GL_SMax.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_GL_SMin = _rt.Spec(
@@ -8551,7 +8551,7 @@ def GL_SMin(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglsmin-spirvglsminop
     """
-    return _rt.build(_op_GL_SMin, (result, lhs, rhs, attributes), loc, ip)
+    return _op_GL_SMin.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_GL_UMax = _rt.Spec(
@@ -8649,7 +8649,7 @@ def GL_UMax(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglumax-spirvglumaxop
     """
-    return _rt.build(_op_GL_UMax, (result, lhs, rhs, attributes), loc, ip)
+    return _op_GL_UMax.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_GL_UMin = _rt.Spec(
@@ -8747,7 +8747,7 @@ def GL_UMin(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglumin-spirvgluminop
     """
-    return _rt.build(_op_GL_UMin, (result, lhs, rhs, attributes), loc, ip)
+    return _op_GL_UMin.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_Transpose = _rt.Spec(
@@ -8828,7 +8828,7 @@ def Transpose(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvtranspose-spirvtransposeop
     """
-    return _rt.build(_op_Transpose, (result, matrix, attributes), loc, ip)
+    return _op_Transpose.build(loc, ip, result, matrix, attributes)
 
 
 _op_MatrixTimesScalar = _rt.Spec(
@@ -8925,7 +8925,7 @@ def MatrixTimesScalar(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvmatrixtimesscalar-spirvmatrixtimesscalarop
     """
-    return _rt.build(_op_MatrixTimesScalar, (result, matrix, scalar, attributes), loc, ip)
+    return _op_MatrixTimesScalar.build(loc, ip, result, matrix, scalar, attributes)
 
 
 _op_MatrixTimesVector = _rt.Spec(
@@ -9022,7 +9022,7 @@ def MatrixTimesVector(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvmatrixtimesvector-spirvmatrixtimesvectorop
     """
-    return _rt.build(_op_MatrixTimesVector, (result, matrix, vector, attributes), loc, ip)
+    return _op_MatrixTimesVector.build(loc, ip, result, matrix, vector, attributes)
 
 
 _op_CompositeInsert = _rt.Spec(
@@ -9136,7 +9136,7 @@ def CompositeInsert(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvcompositeinsert-spirvcompositeinsertop
     """
-    return _rt.build(_op_CompositeInsert, (result, object, composite, indices, attributes), loc, ip)
+    return _op_CompositeInsert.build(loc, ip, result, object, composite, indices, attributes)
 
 
 _op_GL_Acos = _rt.Spec(
@@ -9216,7 +9216,7 @@ def GL_Acos(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglacos-spirvglacosop
     """
-    return _rt.build(_op_GL_Acos, (result, operand, attributes), loc, ip)
+    return _op_GL_Acos.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Acosh = _rt.Spec(
@@ -9297,7 +9297,7 @@ def GL_Acosh(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglacosh-spirvglacoshop
     """
-    return _rt.build(_op_GL_Acosh, (result, operand, attributes), loc, ip)
+    return _op_GL_Acosh.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Asin = _rt.Spec(
@@ -9377,7 +9377,7 @@ def GL_Asin(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglasin-spirvglasinop
     """
-    return _rt.build(_op_GL_Asin, (result, operand, attributes), loc, ip)
+    return _op_GL_Asin.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Asinh = _rt.Spec(
@@ -9458,7 +9458,7 @@ def GL_Asinh(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglasinh-spirvglasinhop
     """
-    return _rt.build(_op_GL_Asinh, (result, operand, attributes), loc, ip)
+    return _op_GL_Asinh.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Atan = _rt.Spec(
@@ -9538,7 +9538,7 @@ def GL_Atan(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglatan-spirvglatanop
     """
-    return _rt.build(_op_GL_Atan, (result, operand, attributes), loc, ip)
+    return _op_GL_Atan.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Atanh = _rt.Spec(
@@ -9619,7 +9619,7 @@ def GL_Atanh(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglatanh-spirvglatanhop
     """
-    return _rt.build(_op_GL_Atanh, (result, operand, attributes), loc, ip)
+    return _op_GL_Atanh.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Cos = _rt.Spec(
@@ -9699,7 +9699,7 @@ def GL_Cos(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglcos-spirvglcosop
     """
-    return _rt.build(_op_GL_Cos, (result, operand, attributes), loc, ip)
+    return _op_GL_Cos.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Cosh = _rt.Spec(
@@ -9779,7 +9779,7 @@ def GL_Cosh(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglcosh-spirvglcoshop
     """
-    return _rt.build(_op_GL_Cosh, (result, operand, attributes), loc, ip)
+    return _op_GL_Cosh.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Exp = _rt.Spec(
@@ -9859,7 +9859,7 @@ def GL_Exp(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglexp-spirvglexpop
     """
-    return _rt.build(_op_GL_Exp, (result, operand, attributes), loc, ip)
+    return _op_GL_Exp.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Exp2 = _rt.Spec(
@@ -9940,7 +9940,7 @@ def GL_Exp2(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglexp2-spirvglexp2op
     """
-    return _rt.build(_op_GL_Exp2, (result, operand, attributes), loc, ip)
+    return _op_GL_Exp2.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Log = _rt.Spec(
@@ -10020,7 +10020,7 @@ def GL_Log(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgllog-spirvgllogop
     """
-    return _rt.build(_op_GL_Log, (result, operand, attributes), loc, ip)
+    return _op_GL_Log.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Log2 = _rt.Spec(
@@ -10101,7 +10101,7 @@ def GL_Log2(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgllog2-spirvgllog2op
     """
-    return _rt.build(_op_GL_Log2, (result, operand, attributes), loc, ip)
+    return _op_GL_Log2.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Sin = _rt.Spec(
@@ -10181,7 +10181,7 @@ def GL_Sin(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglsin-spirvglsinop
     """
-    return _rt.build(_op_GL_Sin, (result, operand, attributes), loc, ip)
+    return _op_GL_Sin.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Sinh = _rt.Spec(
@@ -10261,7 +10261,7 @@ def GL_Sinh(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglsinh-spirvglsinhop
     """
-    return _rt.build(_op_GL_Sinh, (result, operand, attributes), loc, ip)
+    return _op_GL_Sinh.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Tan = _rt.Spec(
@@ -10341,7 +10341,7 @@ def GL_Tan(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgltan-spirvgltanop
     """
-    return _rt.build(_op_GL_Tan, (result, operand, attributes), loc, ip)
+    return _op_GL_Tan.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Tanh = _rt.Spec(
@@ -10421,7 +10421,7 @@ def GL_Tanh(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgltanh-spirvgltanhop
     """
-    return _rt.build(_op_GL_Tanh, (result, operand, attributes), loc, ip)
+    return _op_GL_Tanh.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Length = _rt.Spec(
@@ -10500,7 +10500,7 @@ def GL_Length(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgllength-spirvgllengthop
     """
-    return _rt.build(_op_GL_Length, (result, operand, attributes), loc, ip)
+    return _op_GL_Length.build(loc, ip, result, operand, attributes)
 
 
 _op_FConvert = _rt.Spec(
@@ -10583,7 +10583,7 @@ def FConvert(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfconvert-spirvfconvertop
     """
-    return _rt.build(_op_FConvert, (result, operand, attributes), loc, ip)
+    return _op_FConvert.build(loc, ip, result, operand, attributes)
 
 
 _op_ConvertSToF = _rt.Spec(
@@ -10666,7 +10666,7 @@ def ConvertSToF(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvconvertstof-spirvconvertstofop
     """
-    return _rt.build(_op_ConvertSToF, (result, operand, attributes), loc, ip)
+    return _op_ConvertSToF.build(loc, ip, result, operand, attributes)
 
 
 _op_ConvertUToF = _rt.Spec(
@@ -10749,7 +10749,7 @@ def ConvertUToF(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvconvertutof-spirvconvertutofop
     """
-    return _rt.build(_op_ConvertUToF, (result, operand, attributes), loc, ip)
+    return _op_ConvertUToF.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_acos = _rt.Spec(
@@ -10830,7 +10830,7 @@ def CL_acos(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclacos-spirvclacosop
     """
-    return _rt.build(_op_CL_acos, (result, operand, attributes), loc, ip)
+    return _op_CL_acos.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_acosh = _rt.Spec(
@@ -10911,7 +10911,7 @@ def CL_acosh(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclacosh-spirvclacoshop
     """
-    return _rt.build(_op_CL_acosh, (result, operand, attributes), loc, ip)
+    return _op_CL_acosh.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_asin = _rt.Spec(
@@ -10992,7 +10992,7 @@ def CL_asin(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclasin-spirvclasinop
     """
-    return _rt.build(_op_CL_asin, (result, operand, attributes), loc, ip)
+    return _op_CL_asin.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_asinh = _rt.Spec(
@@ -11073,7 +11073,7 @@ def CL_asinh(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclasinh-spirvclasinhop
     """
-    return _rt.build(_op_CL_asinh, (result, operand, attributes), loc, ip)
+    return _op_CL_asinh.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_atan = _rt.Spec(
@@ -11154,7 +11154,7 @@ def CL_atan(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclatan-spirvclatanop
     """
-    return _rt.build(_op_CL_atan, (result, operand, attributes), loc, ip)
+    return _op_CL_atan.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_atanh = _rt.Spec(
@@ -11235,7 +11235,7 @@ def CL_atanh(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclatanh-spirvclatanhop
     """
-    return _rt.build(_op_CL_atanh, (result, operand, attributes), loc, ip)
+    return _op_CL_atanh.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_ceil = _rt.Spec(
@@ -11316,7 +11316,7 @@ def CL_ceil(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclceil-spirvclceilop
     """
-    return _rt.build(_op_CL_ceil, (result, operand, attributes), loc, ip)
+    return _op_CL_ceil.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_cos = _rt.Spec(
@@ -11397,7 +11397,7 @@ def CL_cos(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclcos-spirvclcosop
     """
-    return _rt.build(_op_CL_cos, (result, operand, attributes), loc, ip)
+    return _op_CL_cos.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_cosh = _rt.Spec(
@@ -11478,7 +11478,7 @@ def CL_cosh(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclcosh-spirvclcoshop
     """
-    return _rt.build(_op_CL_cosh, (result, operand, attributes), loc, ip)
+    return _op_CL_cosh.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_erf = _rt.Spec(
@@ -11559,7 +11559,7 @@ def CL_erf(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclerf-spirvclerfop
     """
-    return _rt.build(_op_CL_erf, (result, operand, attributes), loc, ip)
+    return _op_CL_erf.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_exp = _rt.Spec(
@@ -11640,7 +11640,7 @@ def CL_exp(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclexp-spirvclexpop
     """
-    return _rt.build(_op_CL_exp, (result, operand, attributes), loc, ip)
+    return _op_CL_exp.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_fabs = _rt.Spec(
@@ -11721,7 +11721,7 @@ def CL_fabs(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclfabs-spirvclfabsop
     """
-    return _rt.build(_op_CL_fabs, (result, operand, attributes), loc, ip)
+    return _op_CL_fabs.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_floor = _rt.Spec(
@@ -11802,7 +11802,7 @@ def CL_floor(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclfloor-spirvclfloorop
     """
-    return _rt.build(_op_CL_floor, (result, operand, attributes), loc, ip)
+    return _op_CL_floor.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_log = _rt.Spec(
@@ -11883,7 +11883,7 @@ def CL_log(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvcllog-spirvcllogop
     """
-    return _rt.build(_op_CL_log, (result, operand, attributes), loc, ip)
+    return _op_CL_log.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_rint = _rt.Spec(
@@ -11964,7 +11964,7 @@ def CL_rint(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclrint-spirvclrintop
     """
-    return _rt.build(_op_CL_rint, (result, operand, attributes), loc, ip)
+    return _op_CL_rint.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_round = _rt.Spec(
@@ -12045,7 +12045,7 @@ def CL_round(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclround-spirvclroundop
     """
-    return _rt.build(_op_CL_round, (result, operand, attributes), loc, ip)
+    return _op_CL_round.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_rsqrt = _rt.Spec(
@@ -12126,7 +12126,7 @@ def CL_rsqrt(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclrsqrt-spirvclrsqrtop
     """
-    return _rt.build(_op_CL_rsqrt, (result, operand, attributes), loc, ip)
+    return _op_CL_rsqrt.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_sin = _rt.Spec(
@@ -12207,7 +12207,7 @@ def CL_sin(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclsin-spirvclsinop
     """
-    return _rt.build(_op_CL_sin, (result, operand, attributes), loc, ip)
+    return _op_CL_sin.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_sinh = _rt.Spec(
@@ -12288,7 +12288,7 @@ def CL_sinh(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclsinh-spirvclsinhop
     """
-    return _rt.build(_op_CL_sinh, (result, operand, attributes), loc, ip)
+    return _op_CL_sinh.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_sqrt = _rt.Spec(
@@ -12369,7 +12369,7 @@ def CL_sqrt(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclsqrt-spirvclsqrtop
     """
-    return _rt.build(_op_CL_sqrt, (result, operand, attributes), loc, ip)
+    return _op_CL_sqrt.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_tan = _rt.Spec(
@@ -12450,7 +12450,7 @@ def CL_tan(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvcltan-spirvcltanop
     """
-    return _rt.build(_op_CL_tan, (result, operand, attributes), loc, ip)
+    return _op_CL_tan.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_tanh = _rt.Spec(
@@ -12531,7 +12531,7 @@ def CL_tanh(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvcltanh-spirvcltanhop
     """
-    return _rt.build(_op_CL_tanh, (result, operand, attributes), loc, ip)
+    return _op_CL_tanh.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Ceil = _rt.Spec(
@@ -12612,7 +12612,7 @@ def GL_Ceil(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglceil-spirvglceilop
     """
-    return _rt.build(_op_GL_Ceil, (result, operand, attributes), loc, ip)
+    return _op_GL_Ceil.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_FAbs = _rt.Spec(
@@ -12693,7 +12693,7 @@ def GL_FAbs(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglfabs-spirvglfabsop
     """
-    return _rt.build(_op_GL_FAbs, (result, operand, attributes), loc, ip)
+    return _op_GL_FAbs.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_FSign = _rt.Spec(
@@ -12774,7 +12774,7 @@ def GL_FSign(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglfsign-spirvglfsignop
     """
-    return _rt.build(_op_GL_FSign, (result, operand, attributes), loc, ip)
+    return _op_GL_FSign.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Floor = _rt.Spec(
@@ -12855,7 +12855,7 @@ def GL_Floor(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglfloor-spirvglfloorop
     """
-    return _rt.build(_op_GL_Floor, (result, operand, attributes), loc, ip)
+    return _op_GL_Floor.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Fract = _rt.Spec(
@@ -12937,7 +12937,7 @@ def GL_Fract(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglfract-spirvglfractop
     """
-    return _rt.build(_op_GL_Fract, (result, operand, attributes), loc, ip)
+    return _op_GL_Fract.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_InverseSqrt = _rt.Spec(
@@ -13018,7 +13018,7 @@ def GL_InverseSqrt(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglinversesqrt-spirvglinversesqrtop
     """
-    return _rt.build(_op_GL_InverseSqrt, (result, operand, attributes), loc, ip)
+    return _op_GL_InverseSqrt.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Normalize = _rt.Spec(
@@ -13100,7 +13100,7 @@ def GL_Normalize(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglnormalize-spirvglnormalizeop
     """
-    return _rt.build(_op_GL_Normalize, (result, operand, attributes), loc, ip)
+    return _op_GL_Normalize.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Round = _rt.Spec(
@@ -13181,7 +13181,7 @@ def GL_Round(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglround-spirvglroundop
     """
-    return _rt.build(_op_GL_Round, (result, operand, attributes), loc, ip)
+    return _op_GL_Round.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_RoundEven = _rt.Spec(
@@ -13262,7 +13262,7 @@ def GL_RoundEven(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglroundeven-spirvglroundevenop
     """
-    return _rt.build(_op_GL_RoundEven, (result, operand, attributes), loc, ip)
+    return _op_GL_RoundEven.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_Sqrt = _rt.Spec(
@@ -13343,7 +13343,7 @@ def GL_Sqrt(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglsqrt-spirvglsqrtop
     """
-    return _rt.build(_op_GL_Sqrt, (result, operand, attributes), loc, ip)
+    return _op_GL_Sqrt.build(loc, ip, result, operand, attributes)
 
 
 _op_FNegate = _rt.Spec(
@@ -13424,7 +13424,7 @@ def FNegate(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfnegate-spirvfnegateop
     """
-    return _rt.build(_op_FNegate, (result, operand, attributes), loc, ip)
+    return _op_FNegate.build(loc, ip, result, operand, attributes)
 
 
 _op_Bitcast = _rt.Spec(
@@ -13507,7 +13507,7 @@ def Bitcast(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvbitcast-spirvbitcastop
     """
-    return _rt.build(_op_Bitcast, (result, operand, attributes), loc, ip)
+    return _op_Bitcast.build(loc, ip, result, operand, attributes)
 
 
 _op_BitCount = _rt.Spec(
@@ -13588,7 +13588,7 @@ def BitCount(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvbitcount-spirvbitcountop
     """
-    return _rt.build(_op_BitCount, (result, operand, attributes), loc, ip)
+    return _op_BitCount.build(loc, ip, result, operand, attributes)
 
 
 _op_BitReverse = _rt.Spec(
@@ -13669,7 +13669,7 @@ def BitReverse(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvbitreverse-spirvbitreverseop
     """
-    return _rt.build(_op_BitReverse, (result, operand, attributes), loc, ip)
+    return _op_BitReverse.build(loc, ip, result, operand, attributes)
 
 
 _op_CL_s_abs = _rt.Spec(
@@ -13750,7 +13750,7 @@ def CL_s_abs(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvcls_abs-spirvclsabsop
     """
-    return _rt.build(_op_CL_s_abs, (result, operand, attributes), loc, ip)
+    return _op_CL_s_abs.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_FindILsb = _rt.Spec(
@@ -13832,7 +13832,7 @@ def GL_FindILsb(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglfindilsb-spirvglfindilsbop
     """
-    return _rt.build(_op_GL_FindILsb, (result, operand, attributes), loc, ip)
+    return _op_GL_FindILsb.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_SAbs = _rt.Spec(
@@ -13913,7 +13913,7 @@ def GL_SAbs(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglsabs-spirvglsabsop
     """
-    return _rt.build(_op_GL_SAbs, (result, operand, attributes), loc, ip)
+    return _op_GL_SAbs.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_SSign = _rt.Spec(
@@ -13994,7 +13994,7 @@ def GL_SSign(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglssign-spirvglssignop
     """
-    return _rt.build(_op_GL_SSign, (result, operand, attributes), loc, ip)
+    return _op_GL_SSign.build(loc, ip, result, operand, attributes)
 
 
 _op_Not = _rt.Spec(
@@ -14075,7 +14075,7 @@ def Not(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvnot-spirvnotop
     """
-    return _rt.build(_op_Not, (result, operand, attributes), loc, ip)
+    return _op_Not.build(loc, ip, result, operand, attributes)
 
 
 _op_ConvertFToS = _rt.Spec(
@@ -14158,7 +14158,7 @@ def ConvertFToS(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvconvertftos-spirvconvertftosop
     """
-    return _rt.build(_op_ConvertFToS, (result, operand, attributes), loc, ip)
+    return _op_ConvertFToS.build(loc, ip, result, operand, attributes)
 
 
 _op_ConvertFToU = _rt.Spec(
@@ -14241,7 +14241,7 @@ def ConvertFToU(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvconvertftou-spirvconvertftouop
     """
-    return _rt.build(_op_ConvertFToU, (result, operand, attributes), loc, ip)
+    return _op_ConvertFToU.build(loc, ip, result, operand, attributes)
 
 
 _op_SConvert = _rt.Spec(
@@ -14324,7 +14324,7 @@ def SConvert(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvsconvert-spirvsconvertop
     """
-    return _rt.build(_op_SConvert, (result, operand, attributes), loc, ip)
+    return _op_SConvert.build(loc, ip, result, operand, attributes)
 
 
 _op_SNegate = _rt.Spec(
@@ -14405,7 +14405,7 @@ def SNegate(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvsnegate-spirvsnegateop
     """
-    return _rt.build(_op_SNegate, (result, operand, attributes), loc, ip)
+    return _op_SNegate.build(loc, ip, result, operand, attributes)
 
 
 _op_UConvert = _rt.Spec(
@@ -14488,7 +14488,7 @@ def UConvert(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvuconvert-spirvuconvertop
     """
-    return _rt.build(_op_UConvert, (result, operand, attributes), loc, ip)
+    return _op_UConvert.build(loc, ip, result, operand, attributes)
 
 
 _op_INTEL_RoundFToTF32 = _rt.Spec(
@@ -14569,7 +14569,7 @@ def INTEL_RoundFToTF32(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvintelroundftotf32-spirvintelroundftotf32op
     """
-    return _rt.build(_op_INTEL_RoundFToTF32, (result, operand, attributes), loc, ip)
+    return _op_INTEL_RoundFToTF32.build(loc, ip, result, operand, attributes)
 
 
 _op_INTEL_ConvertBF16ToF = _rt.Spec(
@@ -14650,7 +14650,7 @@ def INTEL_ConvertBF16ToF(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvintelconvertbf16tof-spirvintelconvertbf16tofop
     """
-    return _rt.build(_op_INTEL_ConvertBF16ToF, (result, operand, attributes), loc, ip)
+    return _op_INTEL_ConvertBF16ToF.build(loc, ip, result, operand, attributes)
 
 
 _op_INTEL_ConvertFToBF16 = _rt.Spec(
@@ -14731,7 +14731,7 @@ def INTEL_ConvertFToBF16(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvintelconvertftobf16-spirvintelconvertftobf16op
     """
-    return _rt.build(_op_INTEL_ConvertFToBF16, (result, operand, attributes), loc, ip)
+    return _op_INTEL_ConvertFToBF16.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_PackHalf2x16 = _rt.Spec(
@@ -14810,7 +14810,7 @@ def GL_PackHalf2x16(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglpackhalf2x16-spirvglpackhalf2x16op
     """
-    return _rt.build(_op_GL_PackHalf2x16, (result, operand, attributes), loc, ip)
+    return _op_GL_PackHalf2x16.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_PackSnorm4x8 = _rt.Spec(
@@ -14889,7 +14889,7 @@ def GL_PackSnorm4x8(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglpacksnorm4x8-spirvglpacksnorm4x8op
     """
-    return _rt.build(_op_GL_PackSnorm4x8, (result, operand, attributes), loc, ip)
+    return _op_GL_PackSnorm4x8.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_FindSMsb = _rt.Spec(
@@ -14969,7 +14969,7 @@ def GL_FindSMsb(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglfindsmsb-spirvglfindsmsbop
     """
-    return _rt.build(_op_GL_FindSMsb, (result, operand, attributes), loc, ip)
+    return _op_GL_FindSMsb.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_FindUMsb = _rt.Spec(
@@ -15048,7 +15048,7 @@ def GL_FindUMsb(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglfindumsb-spirvglfindumsbop
     """
-    return _rt.build(_op_GL_FindUMsb, (result, operand, attributes), loc, ip)
+    return _op_GL_FindUMsb.build(loc, ip, result, operand, attributes)
 
 
 _op_ConvertUToPtr = _rt.Spec(
@@ -15129,7 +15129,7 @@ def ConvertUToPtr(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvconvertutoptr-spirvconvertutoptrop
     """
-    return _rt.build(_op_ConvertUToPtr, (result, operand, attributes), loc, ip)
+    return _op_ConvertUToPtr.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_FrexpStruct = _rt.Spec(
@@ -15210,7 +15210,7 @@ def GL_FrexpStruct(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglfrexpstruct-spirvglfrexpstructop
     """
-    return _rt.build(_op_GL_FrexpStruct, (result, operand, attributes), loc, ip)
+    return _op_GL_FrexpStruct.build(loc, ip, result, operand, attributes)
 
 
 _op_mlir_yield = _rt.Spec(
@@ -15278,7 +15278,7 @@ def mlir_yield(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvmliryield-spirvyieldop
     """
-    return _rt.build(_op_mlir_yield, (operand, attributes), loc, ip)
+    return _op_mlir_yield.build(loc, ip, operand, attributes)
 
 
 _op_IsFinite = _rt.Spec(
@@ -15357,7 +15357,7 @@ def IsFinite(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvisfinite-spirvisfiniteop
     """
-    return _rt.build(_op_IsFinite, (result, operand, attributes), loc, ip)
+    return _op_IsFinite.build(loc, ip, result, operand, attributes)
 
 
 _op_IsInf = _rt.Spec(
@@ -15435,7 +15435,7 @@ def IsInf(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvisinf-spirvisinfop
     """
-    return _rt.build(_op_IsInf, (result, operand, attributes), loc, ip)
+    return _op_IsInf.build(loc, ip, result, operand, attributes)
 
 
 _op_IsNan = _rt.Spec(
@@ -15513,7 +15513,7 @@ def IsNan(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvisnan-spirvisnanop
     """
-    return _rt.build(_op_IsNan, (result, operand, attributes), loc, ip)
+    return _op_IsNan.build(loc, ip, result, operand, attributes)
 
 
 _op_LogicalNot = _rt.Spec(
@@ -15591,7 +15591,7 @@ def LogicalNot(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvlogicalnot-spirvlogicalnotop
     """
-    return _rt.build(_op_LogicalNot, (result, operand, attributes), loc, ip)
+    return _op_LogicalNot.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_UnpackHalf2x16 = _rt.Spec(
@@ -15673,7 +15673,7 @@ def GL_UnpackHalf2x16(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglunpackhalf2x16-spirvglunpackhalf2x16op
     """
-    return _rt.build(_op_GL_UnpackHalf2x16, (result, operand, attributes), loc, ip)
+    return _op_GL_UnpackHalf2x16.build(loc, ip, result, operand, attributes)
 
 
 _op_GL_UnpackSnorm4x8 = _rt.Spec(
@@ -15755,7 +15755,7 @@ def GL_UnpackSnorm4x8(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglunpacksnorm4x8-spirvglunpacksnorm4x8op
     """
-    return _rt.build(_op_GL_UnpackSnorm4x8, (result, operand, attributes), loc, ip)
+    return _op_GL_UnpackSnorm4x8.build(loc, ip, result, operand, attributes)
 
 
 _op_FMod = _rt.Spec(
@@ -15853,7 +15853,7 @@ def FMod(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfmod-spirvfmodop
     """
-    return _rt.build(_op_FMod, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FMod.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FRem = _rt.Spec(
@@ -15951,7 +15951,7 @@ def FRem(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfrem-spirvfremop
     """
-    return _rt.build(_op_FRem, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FRem.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FAdd = _rt.Spec(
@@ -16049,7 +16049,7 @@ def FAdd(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfadd-spirvfaddop
     """
-    return _rt.build(_op_FAdd, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FAdd.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FDiv = _rt.Spec(
@@ -16147,7 +16147,7 @@ def FDiv(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfdiv-spirvfdivop
     """
-    return _rt.build(_op_FDiv, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FDiv.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FMul = _rt.Spec(
@@ -16245,7 +16245,7 @@ def FMul(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfmul-spirvfmulop
     """
-    return _rt.build(_op_FMul, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FMul.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FSub = _rt.Spec(
@@ -16343,7 +16343,7 @@ def FSub(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfsub-spirvfsubop
     """
-    return _rt.build(_op_FSub, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FSub.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_BitwiseAnd = _rt.Spec(
@@ -16441,7 +16441,7 @@ def BitwiseAnd(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvbitwiseand-spirvbitwiseandop
     """
-    return _rt.build(_op_BitwiseAnd, (result, operand1, operand2, attributes), loc, ip)
+    return _op_BitwiseAnd.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_BitwiseOr = _rt.Spec(
@@ -16539,7 +16539,7 @@ def BitwiseOr(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvbitwiseor-spirvbitwiseorop
     """
-    return _rt.build(_op_BitwiseOr, (result, operand1, operand2, attributes), loc, ip)
+    return _op_BitwiseOr.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_BitwiseXor = _rt.Spec(
@@ -16637,7 +16637,7 @@ def BitwiseXor(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvbitwisexor-spirvbitwisexorop
     """
-    return _rt.build(_op_BitwiseXor, (result, operand1, operand2, attributes), loc, ip)
+    return _op_BitwiseXor.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_SMod = _rt.Spec(
@@ -16735,7 +16735,7 @@ def SMod(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvsmod-spirvsmodop
     """
-    return _rt.build(_op_SMod, (result, operand1, operand2, attributes), loc, ip)
+    return _op_SMod.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_SRem = _rt.Spec(
@@ -16833,7 +16833,7 @@ def SRem(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvsrem-spirvsremop
     """
-    return _rt.build(_op_SRem, (result, operand1, operand2, attributes), loc, ip)
+    return _op_SRem.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_ShiftLeftLogical = _rt.Spec(
@@ -16930,7 +16930,7 @@ def ShiftLeftLogical(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvshiftleftlogical-spirvshiftleftlogicalop
     """
-    return _rt.build(_op_ShiftLeftLogical, (result, operand1, operand2, attributes), loc, ip)
+    return _op_ShiftLeftLogical.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_ShiftRightArithmetic = _rt.Spec(
@@ -17027,7 +17027,7 @@ def ShiftRightArithmetic(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvshiftrightarithmetic-spirvshiftrightarithmeticop
     """
-    return _rt.build(_op_ShiftRightArithmetic, (result, operand1, operand2, attributes), loc, ip)
+    return _op_ShiftRightArithmetic.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_ShiftRightLogical = _rt.Spec(
@@ -17124,7 +17124,7 @@ def ShiftRightLogical(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvshiftrightlogical-spirvshiftrightlogicalop
     """
-    return _rt.build(_op_ShiftRightLogical, (result, operand1, operand2, attributes), loc, ip)
+    return _op_ShiftRightLogical.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_UMod = _rt.Spec(
@@ -17222,7 +17222,7 @@ def UMod(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvumod-spirvumodop
     """
-    return _rt.build(_op_UMod, (result, operand1, operand2, attributes), loc, ip)
+    return _op_UMod.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_IAdd = _rt.Spec(
@@ -17320,7 +17320,7 @@ def IAdd(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirviadd-spirviaddop
     """
-    return _rt.build(_op_IAdd, (result, operand1, operand2, attributes), loc, ip)
+    return _op_IAdd.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_IMul = _rt.Spec(
@@ -17418,7 +17418,7 @@ def IMul(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvimul-spirvimulop
     """
-    return _rt.build(_op_IMul, (result, operand1, operand2, attributes), loc, ip)
+    return _op_IMul.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_ISub = _rt.Spec(
@@ -17516,7 +17516,7 @@ def ISub(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvisub-spirvisubop
     """
-    return _rt.build(_op_ISub, (result, operand1, operand2, attributes), loc, ip)
+    return _op_ISub.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_SDiv = _rt.Spec(
@@ -17614,7 +17614,7 @@ def SDiv(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvsdiv-spirvsdivop
     """
-    return _rt.build(_op_SDiv, (result, operand1, operand2, attributes), loc, ip)
+    return _op_SDiv.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_UDiv = _rt.Spec(
@@ -17712,7 +17712,7 @@ def UDiv(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvudiv-spirvudivop
     """
-    return _rt.build(_op_UDiv, (result, operand1, operand2, attributes), loc, ip)
+    return _op_UDiv.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_IAddCarry = _rt.Spec(
@@ -17810,7 +17810,7 @@ def IAddCarry(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirviaddcarry-spirviaddcarryop
     """
-    return _rt.build(_op_IAddCarry, (result, operand1, operand2, attributes), loc, ip)
+    return _op_IAddCarry.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_ISubBorrow = _rt.Spec(
@@ -17908,7 +17908,7 @@ def ISubBorrow(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvisubborrow-spirvisubborrowop
     """
-    return _rt.build(_op_ISubBorrow, (result, operand1, operand2, attributes), loc, ip)
+    return _op_ISubBorrow.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_SMulExtended = _rt.Spec(
@@ -18006,7 +18006,7 @@ def SMulExtended(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvsmulextended-spirvsmulextendedop
     """
-    return _rt.build(_op_SMulExtended, (result, operand1, operand2, attributes), loc, ip)
+    return _op_SMulExtended.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_UMulExtended = _rt.Spec(
@@ -18104,7 +18104,7 @@ def UMulExtended(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvumulextended-spirvumulextendedop
     """
-    return _rt.build(_op_UMulExtended, (result, operand1, operand2, attributes), loc, ip)
+    return _op_UMulExtended.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FOrdEqual = _rt.Spec(
@@ -18201,7 +18201,7 @@ def FOrdEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfordequal-spirvfordequalop
     """
-    return _rt.build(_op_FOrdEqual, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FOrdEqual.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FOrdGreaterThan = _rt.Spec(
@@ -18298,7 +18298,7 @@ def FOrdGreaterThan(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfordgreaterthan-spirvfordgreaterthanop
     """
-    return _rt.build(_op_FOrdGreaterThan, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FOrdGreaterThan.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FOrdGreaterThanEqual = _rt.Spec(
@@ -18395,7 +18395,7 @@ def FOrdGreaterThanEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfordgreaterthanequal-spirvfordgreaterthanequalop
     """
-    return _rt.build(_op_FOrdGreaterThanEqual, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FOrdGreaterThanEqual.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FOrdLessThan = _rt.Spec(
@@ -18492,7 +18492,7 @@ def FOrdLessThan(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfordlessthan-spirvfordlessthanop
     """
-    return _rt.build(_op_FOrdLessThan, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FOrdLessThan.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FOrdLessThanEqual = _rt.Spec(
@@ -18589,7 +18589,7 @@ def FOrdLessThanEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfordlessthanequal-spirvfordlessthanequalop
     """
-    return _rt.build(_op_FOrdLessThanEqual, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FOrdLessThanEqual.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FOrdNotEqual = _rt.Spec(
@@ -18686,7 +18686,7 @@ def FOrdNotEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfordnotequal-spirvfordnotequalop
     """
-    return _rt.build(_op_FOrdNotEqual, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FOrdNotEqual.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FUnordEqual = _rt.Spec(
@@ -18783,7 +18783,7 @@ def FUnordEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfunordequal-spirvfunordequalop
     """
-    return _rt.build(_op_FUnordEqual, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FUnordEqual.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FUnordGreaterThan = _rt.Spec(
@@ -18880,7 +18880,7 @@ def FUnordGreaterThan(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfunordgreaterthan-spirvfunordgreaterthanop
     """
-    return _rt.build(_op_FUnordGreaterThan, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FUnordGreaterThan.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FUnordGreaterThanEqual = _rt.Spec(
@@ -18977,7 +18977,7 @@ def FUnordGreaterThanEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfunordgreaterthanequal-spirvfunordgreaterthanequalop
     """
-    return _rt.build(_op_FUnordGreaterThanEqual, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FUnordGreaterThanEqual.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FUnordLessThan = _rt.Spec(
@@ -19074,7 +19074,7 @@ def FUnordLessThan(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfunordlessthan-spirvfunordlessthanop
     """
-    return _rt.build(_op_FUnordLessThan, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FUnordLessThan.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FUnordLessThanEqual = _rt.Spec(
@@ -19171,7 +19171,7 @@ def FUnordLessThanEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfunordlessthanequal-spirvfunordlessthanequalop
     """
-    return _rt.build(_op_FUnordLessThanEqual, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FUnordLessThanEqual.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_FUnordNotEqual = _rt.Spec(
@@ -19268,7 +19268,7 @@ def FUnordNotEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfunordnotequal-spirvfunordnotequalop
     """
-    return _rt.build(_op_FUnordNotEqual, (result, operand1, operand2, attributes), loc, ip)
+    return _op_FUnordNotEqual.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_Ordered = _rt.Spec(
@@ -19365,7 +19365,7 @@ def Ordered(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvordered-spirvorderedop
     """
-    return _rt.build(_op_Ordered, (result, operand1, operand2, attributes), loc, ip)
+    return _op_Ordered.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_Unordered = _rt.Spec(
@@ -19462,7 +19462,7 @@ def Unordered(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvunordered-spirvunorderedop
     """
-    return _rt.build(_op_Unordered, (result, operand1, operand2, attributes), loc, ip)
+    return _op_Unordered.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_IEqual = _rt.Spec(
@@ -19559,7 +19559,7 @@ def IEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirviequal-spirviequalop
     """
-    return _rt.build(_op_IEqual, (result, operand1, operand2, attributes), loc, ip)
+    return _op_IEqual.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_INotEqual = _rt.Spec(
@@ -19656,7 +19656,7 @@ def INotEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvinotequal-spirvinotequalop
     """
-    return _rt.build(_op_INotEqual, (result, operand1, operand2, attributes), loc, ip)
+    return _op_INotEqual.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_SGreaterThan = _rt.Spec(
@@ -19753,7 +19753,7 @@ def SGreaterThan(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvsgreaterthan-spirvsgreaterthanop
     """
-    return _rt.build(_op_SGreaterThan, (result, operand1, operand2, attributes), loc, ip)
+    return _op_SGreaterThan.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_SGreaterThanEqual = _rt.Spec(
@@ -19850,7 +19850,7 @@ def SGreaterThanEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvsgreaterthanequal-spirvsgreaterthanequalop
     """
-    return _rt.build(_op_SGreaterThanEqual, (result, operand1, operand2, attributes), loc, ip)
+    return _op_SGreaterThanEqual.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_SLessThan = _rt.Spec(
@@ -19947,7 +19947,7 @@ def SLessThan(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvslessthan-spirvslessthanop
     """
-    return _rt.build(_op_SLessThan, (result, operand1, operand2, attributes), loc, ip)
+    return _op_SLessThan.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_SLessThanEqual = _rt.Spec(
@@ -20044,7 +20044,7 @@ def SLessThanEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvslessthanequal-spirvslessthanequalop
     """
-    return _rt.build(_op_SLessThanEqual, (result, operand1, operand2, attributes), loc, ip)
+    return _op_SLessThanEqual.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_UGreaterThan = _rt.Spec(
@@ -20141,7 +20141,7 @@ def UGreaterThan(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvugreaterthan-spirvugreaterthanop
     """
-    return _rt.build(_op_UGreaterThan, (result, operand1, operand2, attributes), loc, ip)
+    return _op_UGreaterThan.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_UGreaterThanEqual = _rt.Spec(
@@ -20238,7 +20238,7 @@ def UGreaterThanEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvugreaterthanequal-spirvugreaterthanequalop
     """
-    return _rt.build(_op_UGreaterThanEqual, (result, operand1, operand2, attributes), loc, ip)
+    return _op_UGreaterThanEqual.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_ULessThan = _rt.Spec(
@@ -20335,7 +20335,7 @@ def ULessThan(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvulessthan-spirvulessthanop
     """
-    return _rt.build(_op_ULessThan, (result, operand1, operand2, attributes), loc, ip)
+    return _op_ULessThan.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_ULessThanEqual = _rt.Spec(
@@ -20432,7 +20432,7 @@ def ULessThanEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvulessthanequal-spirvulessthanequalop
     """
-    return _rt.build(_op_ULessThanEqual, (result, operand1, operand2, attributes), loc, ip)
+    return _op_ULessThanEqual.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_LogicalAnd = _rt.Spec(
@@ -20527,7 +20527,7 @@ def LogicalAnd(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvlogicaland-spirvlogicalandop
     """
-    return _rt.build(_op_LogicalAnd, (result, operand1, operand2, attributes), loc, ip)
+    return _op_LogicalAnd.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_LogicalEqual = _rt.Spec(
@@ -20622,7 +20622,7 @@ def LogicalEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvlogicalequal-spirvlogicalequalop
     """
-    return _rt.build(_op_LogicalEqual, (result, operand1, operand2, attributes), loc, ip)
+    return _op_LogicalEqual.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_LogicalNotEqual = _rt.Spec(
@@ -20717,7 +20717,7 @@ def LogicalNotEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvlogicalnotequal-spirvlogicalnotequalop
     """
-    return _rt.build(_op_LogicalNotEqual, (result, operand1, operand2, attributes), loc, ip)
+    return _op_LogicalNotEqual.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_LogicalOr = _rt.Spec(
@@ -20812,7 +20812,7 @@ def LogicalOr(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvlogicalor-spirvlogicalorop
     """
-    return _rt.build(_op_LogicalOr, (result, operand1, operand2, attributes), loc, ip)
+    return _op_LogicalOr.build(loc, ip, result, operand1, operand2, attributes)
 
 
 _op_mlir_merge = _rt.Spec(
@@ -20883,7 +20883,7 @@ def mlir_merge(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvmlirmerge-spirvmergeop
     """
-    return _rt.build(_op_mlir_merge, (operands, attributes), loc, ip)
+    return _op_mlir_merge.build(loc, ip, operands, attributes)
 
 
 _op_GL_Distance = _rt.Spec(
@@ -20981,7 +20981,7 @@ def GL_Distance(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgldistance-spirvgldistanceop
     """
-    return _rt.build(_op_GL_Distance, (result, p0, p1, attributes), loc, ip)
+    return _op_GL_Distance.build(loc, ip, result, p0, p1, attributes)
 
 
 _op_ConvertPtrToU = _rt.Spec(
@@ -21062,7 +21062,7 @@ def ConvertPtrToU(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvconvertptrtou-spirvconvertptrtouop
     """
-    return _rt.build(_op_ConvertPtrToU, (result, pointer, attributes), loc, ip)
+    return _op_ConvertPtrToU.build(loc, ip, result, pointer, attributes)
 
 
 _op_GenericCastToPtr = _rt.Spec(
@@ -21143,7 +21143,7 @@ def GenericCastToPtr(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgenericcasttoptr-spirvgenericcasttoptrop
     """
-    return _rt.build(_op_GenericCastToPtr, (result, pointer, attributes), loc, ip)
+    return _op_GenericCastToPtr.build(loc, ip, result, pointer, attributes)
 
 
 _op_GenericCastToPtrExplicit = _rt.Spec(
@@ -21224,7 +21224,7 @@ def GenericCastToPtrExplicit(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgenericcasttoptrexplicit-spirvgenericcasttoptrexplicitop
     """
-    return _rt.build(_op_GenericCastToPtrExplicit, (result, pointer, attributes), loc, ip)
+    return _op_GenericCastToPtrExplicit.build(loc, ip, result, pointer, attributes)
 
 
 _op_PtrCastToGeneric = _rt.Spec(
@@ -21305,7 +21305,7 @@ def PtrCastToGeneric(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvptrcasttogeneric-spirvptrcasttogenericop
     """
-    return _rt.build(_op_PtrCastToGeneric, (result, pointer, attributes), loc, ip)
+    return _op_PtrCastToGeneric.build(loc, ip, result, pointer, attributes)
 
 
 _op_AtomicIDecrement = _rt.Spec(
@@ -21413,7 +21413,7 @@ def AtomicIDecrement(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvatomicidecrement-spirvatomicidecrementop
     """
-    return _rt.build(_op_AtomicIDecrement, (result, pointer, memory_scope, semantics, attributes), loc, ip)
+    return _op_AtomicIDecrement.build(loc, ip, result, pointer, memory_scope, semantics, attributes)
 
 
 _op_AtomicIIncrement = _rt.Spec(
@@ -21521,7 +21521,7 @@ def AtomicIIncrement(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvatomiciincrement-spirvatomiciincrementop
     """
-    return _rt.build(_op_AtomicIIncrement, (result, pointer, memory_scope, semantics, attributes), loc, ip)
+    return _op_AtomicIIncrement.build(loc, ip, result, pointer, memory_scope, semantics, attributes)
 
 
 _op_KHR_CooperativeMatrixStore = _rt.Spec(
@@ -21664,7 +21664,7 @@ def KHR_CooperativeMatrixStore(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvkhrcooperativematrixstore-spirvkhrcooperativematrixstoreop
     """
-    return _rt.build(_op_KHR_CooperativeMatrixStore, (pointer, object, stride, matrix_layout, memory_operand, alignment, attributes), loc, ip)
+    return _op_KHR_CooperativeMatrixStore.build(loc, ip, pointer, object, stride, matrix_layout, memory_operand, alignment, attributes)
 
 
 _op_KHR_CooperativeMatrixLoad = _rt.Spec(
@@ -21802,7 +21802,7 @@ def KHR_CooperativeMatrixLoad(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvkhrcooperativematrixload-spirvkhrcooperativematrixloadop
     """
-    return _rt.build(_op_KHR_CooperativeMatrixLoad, (result, pointer, stride, matrix_layout, memory_operand, alignment, attributes), loc, ip)
+    return _op_KHR_CooperativeMatrixLoad.build(loc, ip, result, pointer, stride, matrix_layout, memory_operand, alignment, attributes)
 
 
 _op_EXT_AtomicFAdd = _rt.Spec(
@@ -21925,7 +21925,7 @@ def EXT_AtomicFAdd(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvextatomicfadd-spirvextatomicfaddop
     """
-    return _rt.build(_op_EXT_AtomicFAdd, (result, pointer, value, memory_scope, semantics, attributes), loc, ip)
+    return _op_EXT_AtomicFAdd.build(loc, ip, result, pointer, value, memory_scope, semantics, attributes)
 
 
 _op_AtomicAnd = _rt.Spec(
@@ -22048,7 +22048,7 @@ def AtomicAnd(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvatomicand-spirvatomicandop
     """
-    return _rt.build(_op_AtomicAnd, (result, pointer, value, memory_scope, semantics, attributes), loc, ip)
+    return _op_AtomicAnd.build(loc, ip, result, pointer, value, memory_scope, semantics, attributes)
 
 
 _op_AtomicIAdd = _rt.Spec(
@@ -22171,7 +22171,7 @@ def AtomicIAdd(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvatomiciadd-spirvatomiciaddop
     """
-    return _rt.build(_op_AtomicIAdd, (result, pointer, value, memory_scope, semantics, attributes), loc, ip)
+    return _op_AtomicIAdd.build(loc, ip, result, pointer, value, memory_scope, semantics, attributes)
 
 
 _op_AtomicISub = _rt.Spec(
@@ -22294,7 +22294,7 @@ def AtomicISub(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvatomicisub-spirvatomicisubop
     """
-    return _rt.build(_op_AtomicISub, (result, pointer, value, memory_scope, semantics, attributes), loc, ip)
+    return _op_AtomicISub.build(loc, ip, result, pointer, value, memory_scope, semantics, attributes)
 
 
 _op_AtomicOr = _rt.Spec(
@@ -22417,7 +22417,7 @@ def AtomicOr(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvatomicor-spirvatomicorop
     """
-    return _rt.build(_op_AtomicOr, (result, pointer, value, memory_scope, semantics, attributes), loc, ip)
+    return _op_AtomicOr.build(loc, ip, result, pointer, value, memory_scope, semantics, attributes)
 
 
 _op_AtomicSMax = _rt.Spec(
@@ -22540,7 +22540,7 @@ def AtomicSMax(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvatomicsmax-spirvatomicsmaxop
     """
-    return _rt.build(_op_AtomicSMax, (result, pointer, value, memory_scope, semantics, attributes), loc, ip)
+    return _op_AtomicSMax.build(loc, ip, result, pointer, value, memory_scope, semantics, attributes)
 
 
 _op_AtomicSMin = _rt.Spec(
@@ -22663,7 +22663,7 @@ def AtomicSMin(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvatomicsmin-spirvatomicsminop
     """
-    return _rt.build(_op_AtomicSMin, (result, pointer, value, memory_scope, semantics, attributes), loc, ip)
+    return _op_AtomicSMin.build(loc, ip, result, pointer, value, memory_scope, semantics, attributes)
 
 
 _op_AtomicUMax = _rt.Spec(
@@ -22786,7 +22786,7 @@ def AtomicUMax(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvatomicumax-spirvatomicumaxop
     """
-    return _rt.build(_op_AtomicUMax, (result, pointer, value, memory_scope, semantics, attributes), loc, ip)
+    return _op_AtomicUMax.build(loc, ip, result, pointer, value, memory_scope, semantics, attributes)
 
 
 _op_AtomicUMin = _rt.Spec(
@@ -22909,7 +22909,7 @@ def AtomicUMin(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvatomicumin-spirvatomicuminop
     """
-    return _rt.build(_op_AtomicUMin, (result, pointer, value, memory_scope, semantics, attributes), loc, ip)
+    return _op_AtomicUMin.build(loc, ip, result, pointer, value, memory_scope, semantics, attributes)
 
 
 _op_AtomicXor = _rt.Spec(
@@ -23032,7 +23032,7 @@ def AtomicXor(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvatomicxor-spirvatomicxorop
     """
-    return _rt.build(_op_AtomicXor, (result, pointer, value, memory_scope, semantics, attributes), loc, ip)
+    return _op_AtomicXor.build(loc, ip, result, pointer, value, memory_scope, semantics, attributes)
 
 
 _op_AtomicExchange = _rt.Spec(
@@ -23155,7 +23155,7 @@ def AtomicExchange(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvatomicexchange-spirvatomicexchangeop
     """
-    return _rt.build(_op_AtomicExchange, (result, pointer, value, memory_scope, semantics, attributes), loc, ip)
+    return _op_AtomicExchange.build(loc, ip, result, pointer, value, memory_scope, semantics, attributes)
 
 
 _op_AtomicCompareExchange = _rt.Spec(
@@ -23308,7 +23308,7 @@ def AtomicCompareExchange(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvatomiccompareexchange-spirvatomiccompareexchangeop
     """
-    return _rt.build(_op_AtomicCompareExchange, (result, pointer, value, comparator, memory_scope, equal_semantics, unequal_semantics, attributes), loc, ip)
+    return _op_AtomicCompareExchange.build(loc, ip, result, pointer, value, comparator, memory_scope, equal_semantics, unequal_semantics, attributes)
 
 
 _op_AtomicCompareExchangeWeak = _rt.Spec(
@@ -23461,7 +23461,7 @@ def AtomicCompareExchangeWeak(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvatomiccompareexchangeweak-spirvatomiccompareexchangeweakop
     """
-    return _rt.build(_op_AtomicCompareExchangeWeak, (result, pointer, value, comparator, memory_scope, equal_semantics, unequal_semantics, attributes), loc, ip)
+    return _op_AtomicCompareExchangeWeak.build(loc, ip, result, pointer, value, comparator, memory_scope, equal_semantics, unequal_semantics, attributes)
 
 
 _op_KHR_SubgroupBallot = _rt.Spec(
@@ -23541,7 +23541,7 @@ def KHR_SubgroupBallot(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvkhrsubgroupballot-spirvkhrsubgroupballotop
     """
-    return _rt.build(_op_KHR_SubgroupBallot, (result, predicate, attributes), loc, ip)
+    return _op_KHR_SubgroupBallot.build(loc, ip, result, predicate, attributes)
 
 
 _op_GroupNonUniformAll = _rt.Spec(
@@ -23635,7 +23635,7 @@ def GroupNonUniformAll(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformall-spirvgroupnonuniformallop
     """
-    return _rt.build(_op_GroupNonUniformAll, (result, predicate, execution_scope, attributes), loc, ip)
+    return _op_GroupNonUniformAll.build(loc, ip, result, predicate, execution_scope, attributes)
 
 
 _op_GroupNonUniformAny = _rt.Spec(
@@ -23729,7 +23729,7 @@ def GroupNonUniformAny(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformany-spirvgroupnonuniformanyop
     """
-    return _rt.build(_op_GroupNonUniformAny, (result, predicate, execution_scope, attributes), loc, ip)
+    return _op_GroupNonUniformAny.build(loc, ip, result, predicate, execution_scope, attributes)
 
 
 _op_GroupNonUniformBallot = _rt.Spec(
@@ -23825,7 +23825,7 @@ def GroupNonUniformBallot(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformballot-spirvgroupnonuniformballotop
     """
-    return _rt.build(_op_GroupNonUniformBallot, (result, predicate, execution_scope, attributes), loc, ip)
+    return _op_GroupNonUniformBallot.build(loc, ip, result, predicate, execution_scope, attributes)
 
 
 _op_INTEL_SubgroupBlockRead = _rt.Spec(
@@ -23912,7 +23912,7 @@ def INTEL_SubgroupBlockRead(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvintelsubgroupblockread-spirvintelsubgroupblockreadop
     """
-    return _rt.build(_op_INTEL_SubgroupBlockRead, (value, ptr, attributes), loc, ip)
+    return _op_INTEL_SubgroupBlockRead.build(loc, ip, value, ptr, attributes)
 
 
 _op_Load = _rt.Spec(
@@ -24026,7 +24026,7 @@ def Load(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvload-spirvloadop
     """
-    return _rt.build(_op_Load, (value, ptr, memory_access, alignment, attributes), loc, ip)
+    return _op_Load.build(loc, ip, value, ptr, memory_access, alignment, attributes)
 
 
 _op_INTEL_SubgroupBlockWrite = _rt.Spec(
@@ -24113,7 +24113,7 @@ def INTEL_SubgroupBlockWrite(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvintelsubgroupblockwrite-spirvintelsubgroupblockwriteop
     """
-    return _rt.build(_op_INTEL_SubgroupBlockWrite, (ptr, value, attributes), loc, ip)
+    return _op_INTEL_SubgroupBlockWrite.build(loc, ip, ptr, value, attributes)
 
 
 _op_Store = _rt.Spec(
@@ -24227,7 +24227,7 @@ def Store(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvstore-spirvstoreop
     """
-    return _rt.build(_op_Store, (ptr, value, memory_access, alignment, attributes), loc, ip)
+    return _op_Store.build(loc, ip, ptr, value, memory_access, alignment, attributes)
 
 
 _op_Image = _rt.Spec(
@@ -24305,7 +24305,7 @@ def Image(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvimage-spirvimageop
     """
-    return _rt.build(_op_Image, (result, sampled_image, attributes), loc, ip)
+    return _op_Image.build(loc, ip, result, sampled_image, attributes)
 
 
 _op_ImageSampleProjDrefImplicitLod = _rt.Spec(
@@ -24446,7 +24446,7 @@ def ImageSampleProjDrefImplicitLod(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvimagesampleprojdrefimplicitlod-spirvimagesampleprojdrefimplicitlodop
     """
-    return _rt.build(_op_ImageSampleProjDrefImplicitLod, (result, sampled_image, coordinate, dref, operand_arguments, image_operands, attributes), loc, ip)
+    return _op_ImageSampleProjDrefImplicitLod.build(loc, ip, result, sampled_image, coordinate, dref, operand_arguments, image_operands, attributes)
 
 
 _op_ImageDrefGather = _rt.Spec(
@@ -24589,7 +24589,7 @@ def ImageDrefGather(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvimagedrefgather-spirvimagedrefgatherop
     """
-    return _rt.build(_op_ImageDrefGather, (result, sampled_image, coordinate, dref, operand_arguments, image_operands, attributes), loc, ip)
+    return _op_ImageDrefGather.build(loc, ip, result, sampled_image, coordinate, dref, operand_arguments, image_operands, attributes)
 
 
 _op_ImageSampleImplicitLod = _rt.Spec(
@@ -24718,7 +24718,7 @@ def ImageSampleImplicitLod(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvimagesampleimplicitlod-spirvimagesampleimplicitlodop
     """
-    return _rt.build(_op_ImageSampleImplicitLod, (result, sampled_image, coordinate, operand_arguments, image_operands, attributes), loc, ip)
+    return _op_ImageSampleImplicitLod.build(loc, ip, result, sampled_image, coordinate, operand_arguments, image_operands, attributes)
 
 
 _op_ImageSampleExplicitLod = _rt.Spec(
@@ -24848,7 +24848,7 @@ def ImageSampleExplicitLod(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvimagesampleexplicitlod-spirvimagesampleexplicitlodop
     """
-    return _rt.build(_op_ImageSampleExplicitLod, (result, sampled_image, coordinate, operand_arguments, image_operands, attributes), loc, ip)
+    return _op_ImageSampleExplicitLod.build(loc, ip, result, sampled_image, coordinate, operand_arguments, image_operands, attributes)
 
 
 _op_Switch = _rt.Spec(
@@ -24992,7 +24992,7 @@ def Switch(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvswitch-spirvswitchop
     """
-    return _rt.build(_op_Switch, (selector, default_operands, target_operands, literals, attributes), loc, ip, (default_target, targets))
+    return _op_Switch.build(loc, ip, selector, default_operands, target_operands, literals, attributes, default_target, targets)
 
 
 _op_CopyMemory = _rt.Spec(
@@ -25133,7 +25133,7 @@ def CopyMemory(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvcopymemory-spirvcopymemoryop
     """
-    return _rt.build(_op_CopyMemory, (target, source, memory_access, alignment, source_memory_access, source_alignment, attributes), loc, ip)
+    return _op_CopyMemory.build(loc, ip, target, source, memory_access, alignment, source_memory_access, source_alignment, attributes)
 
 
 _op_Branch = _rt.Spec(
@@ -25220,7 +25220,7 @@ def Branch(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvbranch-spirvbranchop
     """
-    return _rt.build(_op_Branch, (target_operands, attributes), loc, ip, (target,))
+    return _op_Branch.build(loc, ip, target_operands, attributes, target)
 
 
 _op_ARM_GraphOutputs = _rt.Spec(
@@ -25292,7 +25292,7 @@ def ARM_GraphOutputs(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvarmgraphoutputs-spirvgraphoutputsarmop
     """
-    return _rt.build(_op_ARM_GraphOutputs, (value, attributes), loc, ip)
+    return _op_ARM_GraphOutputs.build(loc, ip, value, attributes)
 
 
 _op_ReturnValue = _rt.Spec(
@@ -25364,7 +25364,7 @@ def ReturnValue(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvreturnvalue-spirvreturnvalueop
     """
-    return _rt.build(_op_ReturnValue, (value, attributes), loc, ip)
+    return _op_ReturnValue.build(loc, ip, value, attributes)
 
 
 _op_GroupNonUniformBallotFindLSB = _rt.Spec(
@@ -25461,7 +25461,7 @@ def GroupNonUniformBallotFindLSB(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformballotfindlsb-spirvgroupnonuniformballotfindlsbop
     """
-    return _rt.build(_op_GroupNonUniformBallotFindLSB, (result, value, execution_scope, attributes), loc, ip)
+    return _op_GroupNonUniformBallotFindLSB.build(loc, ip, result, value, execution_scope, attributes)
 
 
 _op_GroupNonUniformBallotFindMSB = _rt.Spec(
@@ -25558,7 +25558,7 @@ def GroupNonUniformBallotFindMSB(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformballotfindmsb-spirvgroupnonuniformballotfindmsbop
     """
-    return _rt.build(_op_GroupNonUniformBallotFindMSB, (result, value, execution_scope, attributes), loc, ip)
+    return _op_GroupNonUniformBallotFindMSB.build(loc, ip, result, value, execution_scope, attributes)
 
 
 _op_GroupNonUniformAllEqual = _rt.Spec(
@@ -25653,7 +25653,7 @@ def GroupNonUniformAllEqual(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformallequal-spirvgroupnonuniformallequalop
     """
-    return _rt.build(_op_GroupNonUniformAllEqual, (result, value, execution_scope, attributes), loc, ip)
+    return _op_GroupNonUniformAllEqual.build(loc, ip, result, value, execution_scope, attributes)
 
 
 _op_GroupNonUniformBallotBitCount = _rt.Spec(
@@ -25765,7 +25765,7 @@ def GroupNonUniformBallotBitCount(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformballotbitcount-spirvgroupnonuniformballotbitcountop
     """
-    return _rt.build(_op_GroupNonUniformBallotBitCount, (result, value, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformBallotBitCount.build(loc, ip, result, value, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformFAdd = _rt.Spec(
@@ -25888,7 +25888,7 @@ def GroupNonUniformFAdd(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformfadd-spirvgroupnonuniformfaddop
     """
-    return _rt.build(_op_GroupNonUniformFAdd, (result, value, cluster_size, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformFAdd.build(loc, ip, result, value, cluster_size, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformFMax = _rt.Spec(
@@ -26011,7 +26011,7 @@ def GroupNonUniformFMax(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformfmax-spirvgroupnonuniformfmaxop
     """
-    return _rt.build(_op_GroupNonUniformFMax, (result, value, cluster_size, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformFMax.build(loc, ip, result, value, cluster_size, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformFMin = _rt.Spec(
@@ -26134,7 +26134,7 @@ def GroupNonUniformFMin(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformfmin-spirvgroupnonuniformfminop
     """
-    return _rt.build(_op_GroupNonUniformFMin, (result, value, cluster_size, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformFMin.build(loc, ip, result, value, cluster_size, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformFMul = _rt.Spec(
@@ -26257,7 +26257,7 @@ def GroupNonUniformFMul(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformfmul-spirvgroupnonuniformfmulop
     """
-    return _rt.build(_op_GroupNonUniformFMul, (result, value, cluster_size, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformFMul.build(loc, ip, result, value, cluster_size, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformBitwiseAnd = _rt.Spec(
@@ -26380,7 +26380,7 @@ def GroupNonUniformBitwiseAnd(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformbitwiseand-spirvgroupnonuniformbitwiseandop
     """
-    return _rt.build(_op_GroupNonUniformBitwiseAnd, (result, value, cluster_size, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformBitwiseAnd.build(loc, ip, result, value, cluster_size, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformBitwiseOr = _rt.Spec(
@@ -26503,7 +26503,7 @@ def GroupNonUniformBitwiseOr(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformbitwiseor-spirvgroupnonuniformbitwiseorop
     """
-    return _rt.build(_op_GroupNonUniformBitwiseOr, (result, value, cluster_size, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformBitwiseOr.build(loc, ip, result, value, cluster_size, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformBitwiseXor = _rt.Spec(
@@ -26626,7 +26626,7 @@ def GroupNonUniformBitwiseXor(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformbitwisexor-spirvgroupnonuniformbitwisexorop
     """
-    return _rt.build(_op_GroupNonUniformBitwiseXor, (result, value, cluster_size, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformBitwiseXor.build(loc, ip, result, value, cluster_size, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformIAdd = _rt.Spec(
@@ -26749,7 +26749,7 @@ def GroupNonUniformIAdd(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformiadd-spirvgroupnonuniformiaddop
     """
-    return _rt.build(_op_GroupNonUniformIAdd, (result, value, cluster_size, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformIAdd.build(loc, ip, result, value, cluster_size, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformIMul = _rt.Spec(
@@ -26872,7 +26872,7 @@ def GroupNonUniformIMul(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformimul-spirvgroupnonuniformimulop
     """
-    return _rt.build(_op_GroupNonUniformIMul, (result, value, cluster_size, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformIMul.build(loc, ip, result, value, cluster_size, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformSMax = _rt.Spec(
@@ -26995,7 +26995,7 @@ def GroupNonUniformSMax(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformsmax-spirvgroupnonuniformsmaxop
     """
-    return _rt.build(_op_GroupNonUniformSMax, (result, value, cluster_size, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformSMax.build(loc, ip, result, value, cluster_size, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformSMin = _rt.Spec(
@@ -27118,7 +27118,7 @@ def GroupNonUniformSMin(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformsmin-spirvgroupnonuniformsminop
     """
-    return _rt.build(_op_GroupNonUniformSMin, (result, value, cluster_size, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformSMin.build(loc, ip, result, value, cluster_size, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformUMax = _rt.Spec(
@@ -27241,7 +27241,7 @@ def GroupNonUniformUMax(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformumax-spirvgroupnonuniformumaxop
     """
-    return _rt.build(_op_GroupNonUniformUMax, (result, value, cluster_size, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformUMax.build(loc, ip, result, value, cluster_size, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformUMin = _rt.Spec(
@@ -27364,7 +27364,7 @@ def GroupNonUniformUMin(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformumin-spirvgroupnonuniformuminop
     """
-    return _rt.build(_op_GroupNonUniformUMin, (result, value, cluster_size, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformUMin.build(loc, ip, result, value, cluster_size, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformLogicalAnd = _rt.Spec(
@@ -27487,7 +27487,7 @@ def GroupNonUniformLogicalAnd(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformlogicaland-spirvgroupnonuniformlogicalandop
     """
-    return _rt.build(_op_GroupNonUniformLogicalAnd, (result, value, cluster_size, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformLogicalAnd.build(loc, ip, result, value, cluster_size, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformLogicalOr = _rt.Spec(
@@ -27610,7 +27610,7 @@ def GroupNonUniformLogicalOr(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformlogicalor-spirvgroupnonuniformlogicalorop
     """
-    return _rt.build(_op_GroupNonUniformLogicalOr, (result, value, cluster_size, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformLogicalOr.build(loc, ip, result, value, cluster_size, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformLogicalXor = _rt.Spec(
@@ -27733,7 +27733,7 @@ def GroupNonUniformLogicalXor(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformlogicalxor-spirvgroupnonuniformlogicalxorop
     """
-    return _rt.build(_op_GroupNonUniformLogicalXor, (result, value, cluster_size, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupNonUniformLogicalXor.build(loc, ip, result, value, cluster_size, execution_scope, group_operation, attributes)
 
 
 _op_GroupNonUniformShuffleDown = _rt.Spec(
@@ -27844,7 +27844,7 @@ def GroupNonUniformShuffleDown(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformshuffledown-spirvgroupnonuniformshuffledownop
     """
-    return _rt.build(_op_GroupNonUniformShuffleDown, (result, value, delta, execution_scope, attributes), loc, ip)
+    return _op_GroupNonUniformShuffleDown.build(loc, ip, result, value, delta, execution_scope, attributes)
 
 
 _op_GroupNonUniformShuffleUp = _rt.Spec(
@@ -27955,7 +27955,7 @@ def GroupNonUniformShuffleUp(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformshuffleup-spirvgroupnonuniformshuffleupop
     """
-    return _rt.build(_op_GroupNonUniformShuffleUp, (result, value, delta, execution_scope, attributes), loc, ip)
+    return _op_GroupNonUniformShuffleUp.build(loc, ip, result, value, delta, execution_scope, attributes)
 
 
 _op_GroupNonUniformRotateKHR = _rt.Spec(
@@ -28079,7 +28079,7 @@ def GroupNonUniformRotateKHR(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformrotatekhr-spirvgroupnonuniformrotatekhrop
     """
-    return _rt.build(_op_GroupNonUniformRotateKHR, (result, value, delta, cluster_size, execution_scope, attributes), loc, ip)
+    return _op_GroupNonUniformRotateKHR.build(loc, ip, result, value, delta, cluster_size, execution_scope, attributes)
 
 
 _op_GroupNonUniformQuadSwap = _rt.Spec(
@@ -28191,7 +28191,7 @@ def GroupNonUniformQuadSwap(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformquadswap-spirvgroupnonuniformquadswapop
     """
-    return _rt.build(_op_GroupNonUniformQuadSwap, (result, value, direction, execution_scope, attributes), loc, ip)
+    return _op_GroupNonUniformQuadSwap.build(loc, ip, result, value, direction, execution_scope, attributes)
 
 
 _op_GroupNonUniformShuffle = _rt.Spec(
@@ -28302,7 +28302,7 @@ def GroupNonUniformShuffle(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformshuffle-spirvgroupnonuniformshuffleop
     """
-    return _rt.build(_op_GroupNonUniformShuffle, (result, value, id, execution_scope, attributes), loc, ip)
+    return _op_GroupNonUniformShuffle.build(loc, ip, result, value, id, execution_scope, attributes)
 
 
 _op_GroupNonUniformBroadcast = _rt.Spec(
@@ -28413,7 +28413,7 @@ def GroupNonUniformBroadcast(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformbroadcast-spirvgroupnonuniformbroadcastop
     """
-    return _rt.build(_op_GroupNonUniformBroadcast, (result, value, id, execution_scope, attributes), loc, ip)
+    return _op_GroupNonUniformBroadcast.build(loc, ip, result, value, id, execution_scope, attributes)
 
 
 _op_GroupBroadcast = _rt.Spec(
@@ -28525,7 +28525,7 @@ def GroupBroadcast(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupbroadcast-spirvgroupbroadcastop
     """
-    return _rt.build(_op_GroupBroadcast, (result, value, localid, execution_scope, attributes), loc, ip)
+    return _op_GroupBroadcast.build(loc, ip, result, value, localid, execution_scope, attributes)
 
 
 _op_GroupNonUniformShuffleXor = _rt.Spec(
@@ -28636,7 +28636,7 @@ def GroupNonUniformShuffleXor(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformshufflexor-spirvgroupnonuniformshufflexorop
     """
-    return _rt.build(_op_GroupNonUniformShuffleXor, (result, value, mask, execution_scope, attributes), loc, ip)
+    return _op_GroupNonUniformShuffleXor.build(loc, ip, result, value, mask, execution_scope, attributes)
 
 
 _op_VectorInsertDynamic = _rt.Spec(
@@ -28747,7 +28747,7 @@ def VectorInsertDynamic(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvvectorinsertdynamic-spirvvectorinsertdynamicop
     """
-    return _rt.build(_op_VectorInsertDynamic, (result, vector, component, index, attributes), loc, ip)
+    return _op_VectorInsertDynamic.build(loc, ip, result, vector, component, index, attributes)
 
 
 _op_VectorExtractDynamic = _rt.Spec(
@@ -28841,7 +28841,7 @@ def VectorExtractDynamic(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvvectorextractdynamic-spirvvectorextractdynamicop
     """
-    return _rt.build(_op_VectorExtractDynamic, (result, vector, index, attributes), loc, ip)
+    return _op_VectorExtractDynamic.build(loc, ip, result, vector, index, attributes)
 
 
 _op_VectorTimesMatrix = _rt.Spec(
@@ -28938,7 +28938,7 @@ def VectorTimesMatrix(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvvectortimesmatrix-spirvvectortimesmatrixop
     """
-    return _rt.build(_op_VectorTimesMatrix, (result, vector, matrix, attributes), loc, ip)
+    return _op_VectorTimesMatrix.build(loc, ip, result, vector, matrix, attributes)
 
 
 _op_VectorTimesScalar = _rt.Spec(
@@ -29034,7 +29034,7 @@ def VectorTimesScalar(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvvectortimesscalar-spirvvectortimesscalarop
     """
-    return _rt.build(_op_VectorTimesScalar, (result, vector, scalar, attributes), loc, ip)
+    return _op_VectorTimesScalar.build(loc, ip, result, vector, scalar, attributes)
 
 
 _op_Dot = _rt.Spec(
@@ -29132,7 +29132,7 @@ def Dot(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvdot-spirvdotop
     """
-    return _rt.build(_op_Dot, (result, vector1, vector2, attributes), loc, ip)
+    return _op_Dot.build(loc, ip, result, vector1, vector2, attributes)
 
 
 _op_VectorShuffle = _rt.Spec(
@@ -29246,7 +29246,7 @@ def VectorShuffle(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvvectorshuffle-spirvvectorshuffleop
     """
-    return _rt.build(_op_VectorShuffle, (result, vector1, vector2, components, attributes), loc, ip)
+    return _op_VectorShuffle.build(loc, ip, result, vector1, vector2, components, attributes)
 
 
 _op_SDot = _rt.Spec(
@@ -29361,7 +29361,7 @@ def SDot(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvsdot-spirvsdotop
     """
-    return _rt.build(_op_SDot, (result, vector1, vector2, format, attributes), loc, ip)
+    return _op_SDot.build(loc, ip, result, vector1, vector2, format, attributes)
 
 
 _op_SUDot = _rt.Spec(
@@ -29476,7 +29476,7 @@ def SUDot(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvsudot-spirvsudotop
     """
-    return _rt.build(_op_SUDot, (result, vector1, vector2, format, attributes), loc, ip)
+    return _op_SUDot.build(loc, ip, result, vector1, vector2, format, attributes)
 
 
 _op_UDot = _rt.Spec(
@@ -29591,7 +29591,7 @@ def UDot(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvudot-spirvudotop
     """
-    return _rt.build(_op_UDot, (result, vector1, vector2, format, attributes), loc, ip)
+    return _op_UDot.build(loc, ip, result, vector1, vector2, format, attributes)
 
 
 _op_SDotAccSat = _rt.Spec(
@@ -29718,7 +29718,7 @@ def SDotAccSat(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvsdotaccsat-spirvsdotaccsatop
     """
-    return _rt.build(_op_SDotAccSat, (result, vector1, vector2, accumulator, format, attributes), loc, ip)
+    return _op_SDotAccSat.build(loc, ip, result, vector1, vector2, accumulator, format, attributes)
 
 
 _op_SUDotAccSat = _rt.Spec(
@@ -29845,7 +29845,7 @@ def SUDotAccSat(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvsudotaccsat-spirvsudotaccsatop
     """
-    return _rt.build(_op_SUDotAccSat, (result, vector1, vector2, accumulator, format, attributes), loc, ip)
+    return _op_SUDotAccSat.build(loc, ip, result, vector1, vector2, accumulator, format, attributes)
 
 
 _op_UDotAccSat = _rt.Spec(
@@ -29972,7 +29972,7 @@ def UDotAccSat(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvudotaccsat-spirvudotaccsatop
     """
-    return _rt.build(_op_UDotAccSat, (result, vector1, vector2, accumulator, format, attributes), loc, ip)
+    return _op_UDotAccSat.build(loc, ip, result, vector1, vector2, accumulator, format, attributes)
 
 
 _op_EXT_SetMeshOutputs = _rt.Spec(
@@ -30058,7 +30058,7 @@ def EXT_SetMeshOutputs(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvextsetmeshoutputs-spirvextsetmeshoutputsop
     """
-    return _rt.build(_op_EXT_SetMeshOutputs, (vertex_count, primitive_count, attributes), loc, ip)
+    return _op_EXT_SetMeshOutputs.build(loc, ip, vertex_count, primitive_count, attributes)
 
 
 _op_GroupFAdd = _rt.Spec(
@@ -30168,7 +30168,7 @@ def GroupFAdd(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupfadd-spirvgroupfaddop
     """
-    return _rt.build(_op_GroupFAdd, (result, x, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupFAdd.build(loc, ip, result, x, execution_scope, group_operation, attributes)
 
 
 _op_GroupFMax = _rt.Spec(
@@ -30278,7 +30278,7 @@ def GroupFMax(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupfmax-spirvgroupfmaxop
     """
-    return _rt.build(_op_GroupFMax, (result, x, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupFMax.build(loc, ip, result, x, execution_scope, group_operation, attributes)
 
 
 _op_GroupFMin = _rt.Spec(
@@ -30388,7 +30388,7 @@ def GroupFMin(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupfmin-spirvgroupfminop
     """
-    return _rt.build(_op_GroupFMin, (result, x, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupFMin.build(loc, ip, result, x, execution_scope, group_operation, attributes)
 
 
 _op_KHR_GroupFMul = _rt.Spec(
@@ -30498,7 +30498,7 @@ def KHR_GroupFMul(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvkhrgroupfmul-spirvgroupfmulkhrop
     """
-    return _rt.build(_op_KHR_GroupFMul, (result, x, execution_scope, group_operation, attributes), loc, ip)
+    return _op_KHR_GroupFMul.build(loc, ip, result, x, execution_scope, group_operation, attributes)
 
 
 _op_GroupIAdd = _rt.Spec(
@@ -30609,7 +30609,7 @@ def GroupIAdd(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupiadd-spirvgroupiaddop
     """
-    return _rt.build(_op_GroupIAdd, (result, x, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupIAdd.build(loc, ip, result, x, execution_scope, group_operation, attributes)
 
 
 _op_GroupSMax = _rt.Spec(
@@ -30720,7 +30720,7 @@ def GroupSMax(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupsmax-spirvgroupsmaxop
     """
-    return _rt.build(_op_GroupSMax, (result, x, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupSMax.build(loc, ip, result, x, execution_scope, group_operation, attributes)
 
 
 _op_GroupSMin = _rt.Spec(
@@ -30831,7 +30831,7 @@ def GroupSMin(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupsmin-spirvgroupsminop
     """
-    return _rt.build(_op_GroupSMin, (result, x, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupSMin.build(loc, ip, result, x, execution_scope, group_operation, attributes)
 
 
 _op_GroupUMax = _rt.Spec(
@@ -30942,7 +30942,7 @@ def GroupUMax(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupumax-spirvgroupumaxop
     """
-    return _rt.build(_op_GroupUMax, (result, x, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupUMax.build(loc, ip, result, x, execution_scope, group_operation, attributes)
 
 
 _op_GroupUMin = _rt.Spec(
@@ -31053,7 +31053,7 @@ def GroupUMin(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupumin-spirvgroupuminop
     """
-    return _rt.build(_op_GroupUMin, (result, x, execution_scope, group_operation, attributes), loc, ip)
+    return _op_GroupUMin.build(loc, ip, result, x, execution_scope, group_operation, attributes)
 
 
 _op_KHR_GroupIMul = _rt.Spec(
@@ -31164,7 +31164,7 @@ def KHR_GroupIMul(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvkhrgroupimul-spirvgroupimulkhrop
     """
-    return _rt.build(_op_KHR_GroupIMul, (result, x, execution_scope, group_operation, attributes), loc, ip)
+    return _op_KHR_GroupIMul.build(loc, ip, result, x, execution_scope, group_operation, attributes)
 
 
 _op_GL_Ldexp = _rt.Spec(
@@ -31264,7 +31264,7 @@ def GL_Ldexp(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglldexp-spirvglldexpop
     """
-    return _rt.build(_op_GL_Ldexp, (y, x, exp, attributes), loc, ip)
+    return _op_GL_Ldexp.build(loc, ip, y, x, exp, attributes)
 
 
 _op_GL_FMix = _rt.Spec(
@@ -31375,7 +31375,7 @@ def GL_FMix(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglfmix-spirvglfmixop
     """
-    return _rt.build(_op_GL_FMix, (result, x, y, a, attributes), loc, ip)
+    return _op_GL_FMix.build(loc, ip, result, x, y, a, attributes)
 
 
 _op_CL_fma = _rt.Spec(
@@ -31486,7 +31486,7 @@ def CL_fma(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclfma-spirvclfmaop
     """
-    return _rt.build(_op_CL_fma, (result, x, y, z, attributes), loc, ip)
+    return _op_CL_fma.build(loc, ip, result, x, y, z, attributes)
 
 
 _op_CL_mix = _rt.Spec(
@@ -31597,7 +31597,7 @@ def CL_mix(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvclmix-spirvclmixop
     """
-    return _rt.build(_op_CL_mix, (result, x, y, z, attributes), loc, ip)
+    return _op_CL_mix.build(loc, ip, result, x, y, z, attributes)
 
 
 _op_GL_FClamp = _rt.Spec(
@@ -31708,7 +31708,7 @@ def GL_FClamp(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglfclamp-spirvglfclampop
     """
-    return _rt.build(_op_GL_FClamp, (result, x, y, z, attributes), loc, ip)
+    return _op_GL_FClamp.build(loc, ip, result, x, y, z, attributes)
 
 
 _op_GL_Fma = _rt.Spec(
@@ -31819,7 +31819,7 @@ def GL_Fma(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglfma-spirvglfmaop
     """
-    return _rt.build(_op_GL_Fma, (result, x, y, z, attributes), loc, ip)
+    return _op_GL_Fma.build(loc, ip, result, x, y, z, attributes)
 
 
 _op_GL_SClamp = _rt.Spec(
@@ -31930,7 +31930,7 @@ def GL_SClamp(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvglsclamp-spirvglsclampop
     """
-    return _rt.build(_op_GL_SClamp, (result, x, y, z, attributes), loc, ip)
+    return _op_GL_SClamp.build(loc, ip, result, x, y, z, attributes)
 
 
 _op_GL_UClamp = _rt.Spec(
@@ -32041,7 +32041,7 @@ def GL_UClamp(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgluclamp-spirvgluclampop
     """
-    return _rt.build(_op_GL_UClamp, (result, x, y, z, attributes), loc, ip)
+    return _op_GL_UClamp.build(loc, ip, result, x, y, z, attributes)
 
 
 _op_SpecConstantOperation_ = _rt.Spec(
@@ -32123,7 +32123,7 @@ def SpecConstantOperation_(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvspecconstantoperation-spirvspecconstantoperationop
     """
-    return _rt.build(_op_SpecConstantOperation_, (result, attributes), loc, ip, (body,))
+    return _op_SpecConstantOperation_.build(loc, ip, result, attributes, body)
 
 
 _op_module = _rt.Spec(
@@ -32248,7 +32248,7 @@ def module(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvmodule-spirvmoduleop
     """
-    return _rt.build(_op_module, (addressing_model, memory_model, vce_triple, sym_name, attributes), loc, ip, (body,))
+    return _op_module.build(loc, ip, addressing_model, memory_model, vce_triple, sym_name, attributes, body)
 
 
 _op_ARM_Graph = _rt.Spec(
@@ -32387,7 +32387,7 @@ def ARM_Graph(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvarmgraph-spirvgrapharmop
     """
-    return _rt.build(_op_ARM_Graph, (function_type, arg_attrs, res_attrs, entry_point, sym_name, attributes), loc, ip, (body,))
+    return _op_ARM_Graph.build(loc, ip, function_type, arg_attrs, res_attrs, entry_point, sym_name, attributes, body)
 
 
 _op_func = _rt.Spec(
@@ -32542,7 +32542,7 @@ def func(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfunc-spirvfuncop
     """
-    return _rt.build(_op_func, (function_type, arg_attrs, res_attrs, sym_name, function_control, linkage_attributes, attributes), loc, ip, (body,))
+    return _op_func.build(loc, ip, function_type, arg_attrs, res_attrs, sym_name, function_control, linkage_attributes, attributes, body)
 
 
 _op_mlir_loop = _rt.Spec(
@@ -32649,7 +32649,7 @@ def mlir_loop(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvmlirloop-spirvloopop
     """
-    return _rt.build(_op_mlir_loop, (results, loop_control, attributes), loc, ip, (body,))
+    return _op_mlir_loop.build(loc, ip, results, loop_control, attributes, body)
 
 
 _op_mlir_selection = _rt.Spec(
@@ -32756,7 +32756,7 @@ def mlir_selection(
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvmlirselection-spirvselectionop
     """
-    return _rt.build(_op_mlir_selection, (results, selection_control, attributes), loc, ip, (body,))
+    return _op_mlir_selection.build(loc, ip, results, selection_control, attributes, body)
 
 
 _def_arm_tensor_type = _rt.Definition("!spirv.arm.tensor", "arm_tensor_type", ("<", ("optional", ("shape",), (("value", "shape"),), ("*", "", "x", "")), ("value", "element_type"), ">"), ("element_type", ("type",)), ("shape", ("shape", ("size", 0, True), True), None), on={19: None})

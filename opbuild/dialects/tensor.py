@@ -368,7 +368,7 @@ def from_elements(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorfrom_elements-tensorfromelementsop
     """
-    return _rt.build(_op_from_elements, (result, elements, attributes), loc, ip)
+    return _op_from_elements.build(loc, ip, result, elements, attributes)
 
 
 _op_splat = _rt.Spec(
@@ -551,7 +551,7 @@ def concat(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorconcat-tensorconcatop
     """
-    return _rt.build(_op_concat, (result, inputs, dim, attributes), loc, ip)
+    return _op_concat.build(loc, ip, result, inputs, dim, attributes)
 
 
 _op_insert = _rt.Spec(
@@ -665,7 +665,7 @@ def insert(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorinsert-tensorinsertop
     """
-    return _rt.build(_op_insert, (result, scalar, dest, indices, attributes), loc, ip)
+    return _op_insert.build(loc, ip, result, scalar, dest, indices, attributes)
 
 
 _op_cast = _rt.Spec(
@@ -751,7 +751,7 @@ def cast(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorcast-tensorcastop
     """
-    return _rt.build(_op_cast, (dest, source, attributes), loc, ip)
+    return _op_cast.build(loc, ip, dest, source, attributes)
 
 
 _op_bitcast = _rt.Spec(
@@ -837,7 +837,7 @@ def bitcast(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorbitcast-tensorbitcastop
     """
-    return _rt.build(_op_bitcast, (dest, source, attributes), loc, ip)
+    return _op_bitcast.build(loc, ip, dest, source, attributes)
 
 
 _op_scatter = _rt.Spec(
@@ -981,7 +981,7 @@ def scatter(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorscatter-tensorscatterop
     """
-    return _rt.build(_op_scatter, (result, source, dest, indices, scatter_dims, unique, attributes), loc, ip)
+    return _op_scatter.build(loc, ip, result, source, dest, indices, scatter_dims, unique, attributes)
 
 
 _op_unpack = _rt.Spec(
@@ -1144,7 +1144,7 @@ def unpack(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorunpack-tensorunpackop
     """
-    return _rt.build(_op_unpack, (result, source, dest, None, inner_tiles, outer_dims_perm, inner_dims_pos, None, attributes), loc, ip)
+    return _op_unpack.build(loc, ip, result, source, dest, None, inner_tiles, outer_dims_perm, inner_dims_pos, None, attributes)
 
 
 _op_parallel_insert_slice = _rt.Spec(
@@ -1351,7 +1351,7 @@ def parallel_insert_slice(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorparallel_insert_slice-tensorparallelinsertsliceop
     """
-    return _rt.build(_op_parallel_insert_slice, (source, dest, None, offsets, None, sizes, None, strides, None, None, None, attributes), loc, ip)
+    return _op_parallel_insert_slice.build(loc, ip, source, dest, None, offsets, None, sizes, None, strides, None, None, None, attributes)
 
 
 _op_insert_slice = _rt.Spec(
@@ -1571,7 +1571,7 @@ def insert_slice(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorinsert_slice-tensorinsertsliceop
     """
-    return _rt.build(_op_insert_slice, (result, source, dest, None, offsets, None, sizes, None, strides, None, None, None, attributes), loc, ip)
+    return _op_insert_slice.build(loc, ip, result, source, dest, None, offsets, None, sizes, None, strides, None, None, None, attributes)
 
 
 _op_pack = _rt.Spec(
@@ -1746,7 +1746,7 @@ def pack(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorpack-tensorpackop
     """
-    return _rt.build(_op_pack, (result, source, dest, padding_value, None, inner_tiles, outer_dims_perm, inner_dims_pos, None, attributes), loc, ip)
+    return _op_pack.build(loc, ip, result, source, dest, padding_value, None, inner_tiles, outer_dims_perm, inner_dims_pos, None, attributes)
 
 
 _op_dim = _rt.Spec(
@@ -1943,7 +1943,7 @@ def gather(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorgather-tensorgatherop
     """
-    return _rt.build(_op_gather, (result, source, indices, gather_dims, unique, attributes), loc, ip)
+    return _op_gather.build(loc, ip, result, source, indices, gather_dims, unique, attributes)
 
 
 _op_pad = _rt.Spec(
@@ -2320,7 +2320,7 @@ def extract_slice(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorextract_slice-tensorextractsliceop
     """
-    return _rt.build(_op_extract_slice, (result, source, None, offsets, None, sizes, None, strides, None, None, None, attributes), loc, ip)
+    return _op_extract_slice.build(loc, ip, result, source, None, offsets, None, sizes, None, strides, None, None, None, attributes)
 
 
 _op_reshape = _rt.Spec(
@@ -2416,7 +2416,7 @@ def reshape(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorreshape-tensorreshapeop
     """
-    return _rt.build(_op_reshape, (result, source, shape, attributes), loc, ip)
+    return _op_reshape.build(loc, ip, result, source, shape, attributes)
 
 
 _op_collapse_shape = _rt.Spec(
@@ -2523,7 +2523,7 @@ def collapse_shape(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorcollapse_shape-tensorcollapseshapeop
     """
-    return _rt.build(_op_collapse_shape, (result, src, groups, attributes), loc, ip)
+    return _op_collapse_shape.build(loc, ip, result, src, groups, attributes)
 
 
 _op_expand_shape = _rt.Spec(
@@ -2671,7 +2671,7 @@ def expand_shape(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorexpand_shape-tensorexpandshapeop
     """
-    return _rt.build(_op_expand_shape, (result, src, None, shape, groups, None, attributes), loc, ip)
+    return _op_expand_shape.build(loc, ip, result, src, None, shape, groups, None, attributes)
 
 
 _op_rank = _rt.Spec(
@@ -2749,7 +2749,7 @@ def rank(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorrank-tensorrankop
     """
-    return _rt.build(_op_rank, (result, tensor, attributes), loc, ip)
+    return _op_rank.build(loc, ip, result, tensor, attributes)
 
 
 _op_extract = _rt.Spec(
@@ -2847,7 +2847,7 @@ def extract(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorextract-tensorextractop
     """
-    return _rt.build(_op_extract, (result, tensor, indices, attributes), loc, ip)
+    return _op_extract.build(loc, ip, result, tensor, indices, attributes)
 
 
 _op_yield_ = _rt.Spec(
@@ -2915,4 +2915,4 @@ def yield_(
 
     https://mlir.llvm.org/docs/Dialects/TensorOps/#tensoryield-tensoryieldop
     """
-    return _rt.build(_op_yield_, (value, attributes), loc, ip)
+    return _op_yield_.build(loc, ip, value, attributes)

@@ -647,7 +647,7 @@ def variable_read(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosavariable_read-tosavariablereadop
     """
-    return _rt.build(_op_variable_read, (output1, name, attributes), loc, ip)
+    return _op_variable_read.build(loc, ip, output1, name, attributes)
 
 
 _op_variable = _rt.Spec(
@@ -761,7 +761,7 @@ def variable(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosavariable-tosavariableop
     """
-    return _rt.build(_op_variable, (sym_name, var_shape, type, initial_value, attributes), loc, ip)
+    return _op_variable.build(loc, ip, sym_name, var_shape, type, initial_value, attributes)
 
 
 _op_const_shape = _rt.Spec(
@@ -848,7 +848,7 @@ def const_shape(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaconst_shape-tosaconstshapeop
     """
-    return _rt.build(_op_const_shape, (output, values, attributes), loc, ip)
+    return _op_const_shape.build(loc, ip, output, values, attributes)
 
 
 _op_const = _rt.Spec(
@@ -930,7 +930,7 @@ def const(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaconst-tosaconstop
     """
-    return _rt.build(_op_const, (output, values, attributes), loc, ip)
+    return _op_const.build(loc, ip, output, values, attributes)
 
 
 _op_matmul = _rt.Spec(
@@ -1064,7 +1064,7 @@ def matmul(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamatmul-tosamatmulop
     """
-    return _rt.build(_op_matmul, (output, a, b, a_zp, b_zp, attributes), loc, ip)
+    return _op_matmul.build(loc, ip, output, a, b, a_zp, b_zp, attributes)
 
 
 _op_matmul_t_block_scaled = _rt.Spec(
@@ -1215,7 +1215,7 @@ def matmul_t_block_scaled(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamatmul_t_block_scaled-tosamatmultblockscaledop
     """
-    return _rt.build(_op_matmul_t_block_scaled, (output_data, a_data, a_scale, b_data, b_scale, block_size, attributes), loc, ip)
+    return _op_matmul_t_block_scaled.build(loc, ip, output_data, a_data, a_scale, b_data, b_scale, block_size, attributes)
 
 
 _op_cond_if = _rt.Spec(
@@ -1353,7 +1353,7 @@ def cond_if(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosacond_if-tosaifop
     """
-    return _rt.build(_op_cond_if, (output_list, condition, input_list, attributes), loc, ip, (then_graph, else_graph))
+    return _op_cond_if.build(loc, ip, output_list, condition, input_list, attributes, then_graph, else_graph)
 
 
 _op_concat_shape = _rt.Spec(
@@ -1440,7 +1440,7 @@ def concat_shape(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaconcat_shape-tosaconcatshapeop
     """
-    return _rt.build(_op_concat_shape, (output, input, attributes), loc, ip)
+    return _op_concat_shape.build(loc, ip, output, input, attributes)
 
 
 _op_exp2_shape = _rt.Spec(
@@ -1527,7 +1527,7 @@ def exp2_shape(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaexp2_shape-tosaexp2shapeop
     """
-    return _rt.build(_op_exp2_shape, (output, input, attributes), loc, ip)
+    return _op_exp2_shape.build(loc, ip, output, input, attributes)
 
 
 _op_log2_ceil_shape = _rt.Spec(
@@ -1614,7 +1614,7 @@ def log2_ceil_shape(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalog2_ceil_shape-tosalog2ceilshapeop
     """
-    return _rt.build(_op_log2_ceil_shape, (output, input, attributes), loc, ip)
+    return _op_log2_ceil_shape.build(loc, ip, output, input, attributes)
 
 
 _op_log2_floor_shape = _rt.Spec(
@@ -1701,7 +1701,7 @@ def log2_floor_shape(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalog2_floor_shape-tosalog2floorshapeop
     """
-    return _rt.build(_op_log2_floor_shape, (output, input, attributes), loc, ip)
+    return _op_log2_floor_shape.build(loc, ip, output, input, attributes)
 
 
 _op_cast = _rt.Spec(
@@ -1787,7 +1787,7 @@ def cast(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosacast-tosacastop
     """
-    return _rt.build(_op_cast, (output, input, attributes), loc, ip)
+    return _op_cast.build(loc, ip, output, input, attributes)
 
 
 _op_erf = _rt.Spec(
@@ -1873,7 +1873,7 @@ def erf(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaerf-tosaerfop
     """
-    return _rt.build(_op_erf, (output, input, attributes), loc, ip)
+    return _op_erf.build(loc, ip, output, input, attributes)
 
 
 _op_sigmoid = _rt.Spec(
@@ -1959,7 +1959,7 @@ def sigmoid(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosasigmoid-tosasigmoidop
     """
-    return _rt.build(_op_sigmoid, (output, input, attributes), loc, ip)
+    return _op_sigmoid.build(loc, ip, output, input, attributes)
 
 
 _op_tanh = _rt.Spec(
@@ -2045,7 +2045,7 @@ def tanh(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosatanh-tosatanhop
     """
-    return _rt.build(_op_tanh, (output, input, attributes), loc, ip)
+    return _op_tanh.build(loc, ip, output, input, attributes)
 
 
 _op_reduce_all = _rt.Spec(
@@ -2143,7 +2143,7 @@ def reduce_all(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareduce_all-tosareduceallop
     """
-    return _rt.build(_op_reduce_all, (output, input, axis, attributes), loc, ip)
+    return _op_reduce_all.build(loc, ip, output, input, axis, attributes)
 
 
 _op_reduce_any = _rt.Spec(
@@ -2241,7 +2241,7 @@ def reduce_any(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareduce_any-tosareduceanyop
     """
-    return _rt.build(_op_reduce_any, (output, input, axis, attributes), loc, ip)
+    return _op_reduce_any.build(loc, ip, output, input, axis, attributes)
 
 
 _op_reduce_product = _rt.Spec(
@@ -2340,7 +2340,7 @@ def reduce_product(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareduce_product-tosareduceproductop
     """
-    return _rt.build(_op_reduce_product, (output, input, axis, attributes), loc, ip)
+    return _op_reduce_product.build(loc, ip, output, input, axis, attributes)
 
 
 _op_reduce_sum = _rt.Spec(
@@ -2438,7 +2438,7 @@ def reduce_sum(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareduce_sum-tosareducesumop
     """
-    return _rt.build(_op_reduce_sum, (output, input, axis, attributes), loc, ip)
+    return _op_reduce_sum.build(loc, ip, output, input, axis, attributes)
 
 
 _op_reduce_max = _rt.Spec(
@@ -2548,7 +2548,7 @@ def reduce_max(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareduce_max-tosareducemaxop
     """
-    return _rt.build(_op_reduce_max, (output, input, axis, nan_mode, attributes), loc, ip)
+    return _op_reduce_max.build(loc, ip, output, input, axis, nan_mode, attributes)
 
 
 _op_reduce_min = _rt.Spec(
@@ -2658,7 +2658,7 @@ def reduce_min(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareduce_min-tosareduceminop
     """
-    return _rt.build(_op_reduce_min, (output, input, axis, nan_mode, attributes), loc, ip)
+    return _op_reduce_min.build(loc, ip, output, input, axis, nan_mode, attributes)
 
 
 _op_argmax = _rt.Spec(
@@ -2771,7 +2771,7 @@ def argmax(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaargmax-tosaargmaxop
     """
-    return _rt.build(_op_argmax, (output, input, axis, nan_mode, attributes), loc, ip)
+    return _op_argmax.build(loc, ip, output, input, axis, nan_mode, attributes)
 
 
 _op_max_pool2d = _rt.Spec(
@@ -2914,7 +2914,7 @@ def max_pool2d(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamax_pool2d-tosamaxpool2dop
     """
-    return _rt.build(_op_max_pool2d, (output, input, kernel, stride, pad, nan_mode, attributes), loc, ip)
+    return _op_max_pool2d.build(loc, ip, output, input, kernel, stride, pad, nan_mode, attributes)
 
 
 _op_clamp = _rt.Spec(
@@ -3043,7 +3043,7 @@ def clamp(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaclamp-tosaclampop
     """
-    return _rt.build(_op_clamp, (output, input, min_val, max_val, nan_mode, attributes), loc, ip)
+    return _op_clamp.build(loc, ip, output, input, min_val, max_val, nan_mode, attributes)
 
 
 _op_avg_pool2d = _rt.Spec(
@@ -3223,7 +3223,7 @@ def avg_pool2d(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaavg_pool2d-tosaavgpool2dop
     """
-    return _rt.build(_op_avg_pool2d, (output, input, input_zp, output_zp, kernel, stride, pad, acc_type, attributes), loc, ip)
+    return _op_avg_pool2d.build(loc, ip, output, input, input_zp, output_zp, kernel, stride, pad, acc_type, attributes)
 
 
 _op_rescale = _rt.Spec(
@@ -3447,7 +3447,7 @@ def rescale(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosarescale-tosarescaleop
     """
-    return _rt.build(_op_rescale, (output, input, multiplier, shift, input_zp, output_zp, scale32, rounding_mode, per_channel, input_unsigned, output_unsigned, attributes), loc, ip)
+    return _op_rescale.build(loc, ip, output, input, multiplier, shift, input_zp, output_zp, scale32, rounding_mode, per_channel, input_unsigned, output_unsigned, attributes)
 
 
 _op_resize = _rt.Spec(
@@ -3594,7 +3594,7 @@ def resize(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaresize-tosaresizeop
     """
-    return _rt.build(_op_resize, (output, input, scale, offset, border, mode, attributes), loc, ip)
+    return _op_resize.build(loc, ip, output, input, scale, offset, border, mode, attributes)
 
 
 _op_slice_shape = _rt.Spec(
@@ -3713,7 +3713,7 @@ def slice_shape(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaslice_shape-tosasliceshapeop
     """
-    return _rt.build(_op_slice_shape, (output, input, start, size, attributes), loc, ip)
+    return _op_slice_shape.build(loc, ip, output, input, start, size, attributes)
 
 
 _op_transpose_conv2d = _rt.Spec(
@@ -3920,7 +3920,7 @@ def transpose_conv2d(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosatranspose_conv2d-tosatransposeconv2dop
     """
-    return _rt.build(_op_transpose_conv2d, (output, input, weight, bias, input_zp, weight_zp, out_pad, stride, acc_type, local_bound, attributes), loc, ip)
+    return _op_transpose_conv2d.build(loc, ip, output, input, weight, bias, input_zp, weight_zp, out_pad, stride, acc_type, local_bound, attributes)
 
 
 _op_conv2d = _rt.Spec(
@@ -4142,7 +4142,7 @@ def conv2d(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaconv2d-tosaconv2dop
     """
-    return _rt.build(_op_conv2d, (output, input, weight, bias, input_zp, weight_zp, pad, stride, dilation, acc_type, local_bound, attributes), loc, ip)
+    return _op_conv2d.build(loc, ip, output, input, weight, bias, input_zp, weight_zp, pad, stride, dilation, acc_type, local_bound, attributes)
 
 
 _op_depthwise_conv2d = _rt.Spec(
@@ -4364,7 +4364,7 @@ def depthwise_conv2d(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosadepthwise_conv2d-tosadepthwiseconv2dop
     """
-    return _rt.build(_op_depthwise_conv2d, (output, input, weight, bias, input_zp, weight_zp, pad, stride, dilation, acc_type, local_bound, attributes), loc, ip)
+    return _op_depthwise_conv2d.build(loc, ip, output, input, weight, bias, input_zp, weight_zp, pad, stride, dilation, acc_type, local_bound, attributes)
 
 
 _op_conv3d = _rt.Spec(
@@ -4586,7 +4586,7 @@ def conv3d(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaconv3d-tosaconv3dop
     """
-    return _rt.build(_op_conv3d, (output, input, weight, bias, input_zp, weight_zp, pad, stride, dilation, acc_type, local_bound, attributes), loc, ip)
+    return _op_conv3d.build(loc, ip, output, input, weight, bias, input_zp, weight_zp, pad, stride, dilation, acc_type, local_bound, attributes)
 
 
 _op_logical_not = _rt.Spec(
@@ -4672,7 +4672,7 @@ def logical_not(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_not-tosalogicalnotop
     """
-    return _rt.build(_op_logical_not, (output, input1, attributes), loc, ip)
+    return _op_logical_not.build(loc, ip, output, input1, attributes)
 
 
 _op_cos = _rt.Spec(
@@ -4758,7 +4758,7 @@ def cos(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosacos-tosacosop
     """
-    return _rt.build(_op_cos, (output, input1, attributes), loc, ip)
+    return _op_cos.build(loc, ip, output, input1, attributes)
 
 
 _op_sin = _rt.Spec(
@@ -4844,7 +4844,7 @@ def sin(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosasin-tosasinop
     """
-    return _rt.build(_op_sin, (output, input1, attributes), loc, ip)
+    return _op_sin.build(loc, ip, output, input1, attributes)
 
 
 _op_abs = _rt.Spec(
@@ -4930,7 +4930,7 @@ def abs(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaabs-tosaabsop
     """
-    return _rt.build(_op_abs, (output, input1, attributes), loc, ip)
+    return _op_abs.build(loc, ip, output, input1, attributes)
 
 
 _op_bitwise_not = _rt.Spec(
@@ -5016,7 +5016,7 @@ def bitwise_not(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosabitwise_not-tosabitwisenotop
     """
-    return _rt.build(_op_bitwise_not, (output, input1, attributes), loc, ip)
+    return _op_bitwise_not.build(loc, ip, output, input1, attributes)
 
 
 _op_ceil = _rt.Spec(
@@ -5102,7 +5102,7 @@ def ceil(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaceil-tosaceilop
     """
-    return _rt.build(_op_ceil, (output, input1, attributes), loc, ip)
+    return _op_ceil.build(loc, ip, output, input1, attributes)
 
 
 _op_clz = _rt.Spec(
@@ -5188,7 +5188,7 @@ def clz(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaclz-tosaclzop
     """
-    return _rt.build(_op_clz, (output, input1, attributes), loc, ip)
+    return _op_clz.build(loc, ip, output, input1, attributes)
 
 
 _op_exp = _rt.Spec(
@@ -5274,7 +5274,7 @@ def exp(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaexp-tosaexpop
     """
-    return _rt.build(_op_exp, (output, input1, attributes), loc, ip)
+    return _op_exp.build(loc, ip, output, input1, attributes)
 
 
 _op_floor = _rt.Spec(
@@ -5360,7 +5360,7 @@ def floor(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosafloor-tosafloorop
     """
-    return _rt.build(_op_floor, (output, input1, attributes), loc, ip)
+    return _op_floor.build(loc, ip, output, input1, attributes)
 
 
 _op_identity = _rt.Spec(
@@ -5446,7 +5446,7 @@ def identity(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaidentity-tosaidentityop
     """
-    return _rt.build(_op_identity, (output, input1, attributes), loc, ip)
+    return _op_identity.build(loc, ip, output, input1, attributes)
 
 
 _op_log = _rt.Spec(
@@ -5532,7 +5532,7 @@ def log(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalog-tosalogop
     """
-    return _rt.build(_op_log, (output, input1, attributes), loc, ip)
+    return _op_log.build(loc, ip, output, input1, attributes)
 
 
 _op_reciprocal = _rt.Spec(
@@ -5618,7 +5618,7 @@ def reciprocal(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareciprocal-tosareciprocalop
     """
-    return _rt.build(_op_reciprocal, (output, input1, attributes), loc, ip)
+    return _op_reciprocal.build(loc, ip, output, input1, attributes)
 
 
 _op_rsqrt = _rt.Spec(
@@ -5704,7 +5704,7 @@ def rsqrt(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosarsqrt-tosarsqrtop
     """
-    return _rt.build(_op_rsqrt, (output, input1, attributes), loc, ip)
+    return _op_rsqrt.build(loc, ip, output, input1, attributes)
 
 
 _op_dim = _rt.Spec(
@@ -5806,7 +5806,7 @@ def dim(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosadim-tosadimop
     """
-    return _rt.build(_op_dim, (output, input1, axis, attributes), loc, ip)
+    return _op_dim.build(loc, ip, output, input1, axis, attributes)
 
 
 _op_concat = _rt.Spec(
@@ -5904,7 +5904,7 @@ def concat(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaconcat-tosaconcatop
     """
-    return _rt.build(_op_concat, (output, input1, axis, attributes), loc, ip)
+    return _op_concat.build(loc, ip, output, input1, axis, attributes)
 
 
 _op_reverse = _rt.Spec(
@@ -6005,7 +6005,7 @@ def reverse(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareverse-tosareverseop
     """
-    return _rt.build(_op_reverse, (output, input1, axis, attributes), loc, ip)
+    return _op_reverse.build(loc, ip, output, input1, axis, attributes)
 
 
 _op_variable_write = _rt.Spec(
@@ -6092,7 +6092,7 @@ def variable_write(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosavariable_write-tosavariablewriteop
     """
-    return _rt.build(_op_variable_write, (input1, name, attributes), loc, ip)
+    return _op_variable_write.build(loc, ip, input1, name, attributes)
 
 
 _op_transpose = _rt.Spec(
@@ -6194,7 +6194,7 @@ def transpose(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosatranspose-tosatransposeop
     """
-    return _rt.build(_op_transpose, (output, input1, perms, attributes), loc, ip)
+    return _op_transpose.build(loc, ip, output, input1, perms, attributes)
 
 
 _op_negate = _rt.Spec(
@@ -6313,7 +6313,7 @@ def negate(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosanegate-tosanegateop
     """
-    return _rt.build(_op_negate, (output, input1, input1_zp, output_zp, attributes), loc, ip)
+    return _op_negate.build(loc, ip, output, input1, input1_zp, output_zp, attributes)
 
 
 _op_add_shape = _rt.Spec(
@@ -6415,7 +6415,7 @@ def add_shape(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaadd_shape-tosaaddshapeop
     """
-    return _rt.build(_op_add_shape, (output, input1, input2, attributes), loc, ip)
+    return _op_add_shape.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_div_ceil_shape = _rt.Spec(
@@ -6517,7 +6517,7 @@ def div_ceil_shape(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosadiv_ceil_shape-tosadivceilshapeop
     """
-    return _rt.build(_op_div_ceil_shape, (output, input1, input2, attributes), loc, ip)
+    return _op_div_ceil_shape.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_div_floor_shape = _rt.Spec(
@@ -6619,7 +6619,7 @@ def div_floor_shape(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosadiv_floor_shape-tosadivfloorshapeop
     """
-    return _rt.build(_op_div_floor_shape, (output, input1, input2, attributes), loc, ip)
+    return _op_div_floor_shape.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_max_shape = _rt.Spec(
@@ -6721,7 +6721,7 @@ def max_shape(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamax_shape-tosamaxshapeop
     """
-    return _rt.build(_op_max_shape, (output, input1, input2, attributes), loc, ip)
+    return _op_max_shape.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_min_shape = _rt.Spec(
@@ -6823,7 +6823,7 @@ def min_shape(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamin_shape-tosaminshapeop
     """
-    return _rt.build(_op_min_shape, (output, input1, input2, attributes), loc, ip)
+    return _op_min_shape.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_mod_shape = _rt.Spec(
@@ -6925,7 +6925,7 @@ def mod_shape(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamod_shape-tosamodshapeop
     """
-    return _rt.build(_op_mod_shape, (output, input1, input2, attributes), loc, ip)
+    return _op_mod_shape.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_mul_shape = _rt.Spec(
@@ -7027,7 +7027,7 @@ def mul_shape(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamul_shape-tosamulshapeop
     """
-    return _rt.build(_op_mul_shape, (output, input1, input2, attributes), loc, ip)
+    return _op_mul_shape.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_sub_shape = _rt.Spec(
@@ -7129,7 +7129,7 @@ def sub_shape(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosasub_shape-tosasubshapeop
     """
-    return _rt.build(_op_sub_shape, (output, input1, input2, attributes), loc, ip)
+    return _op_sub_shape.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_logical_and = _rt.Spec(
@@ -7230,7 +7230,7 @@ def logical_and(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_and-tosalogicalandop
     """
-    return _rt.build(_op_logical_and, (output, input1, input2, attributes), loc, ip)
+    return _op_logical_and.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_logical_or = _rt.Spec(
@@ -7331,7 +7331,7 @@ def logical_or(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_or-tosalogicalorop
     """
-    return _rt.build(_op_logical_or, (output, input1, input2, attributes), loc, ip)
+    return _op_logical_or.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_logical_xor = _rt.Spec(
@@ -7432,7 +7432,7 @@ def logical_xor(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_xor-tosalogicalxorop
     """
-    return _rt.build(_op_logical_xor, (output, input1, input2, attributes), loc, ip)
+    return _op_logical_xor.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_equal = _rt.Spec(
@@ -7530,7 +7530,7 @@ def equal(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaequal-tosaequalop
     """
-    return _rt.build(_op_equal, (output, input1, input2, attributes), loc, ip)
+    return _op_equal.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_greater = _rt.Spec(
@@ -7631,7 +7631,7 @@ def greater(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosagreater-tosagreaterop
     """
-    return _rt.build(_op_greater, (output, input1, input2, attributes), loc, ip)
+    return _op_greater.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_greater_equal = _rt.Spec(
@@ -7732,7 +7732,7 @@ def greater_equal(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosagreater_equal-tosagreaterequalop
     """
-    return _rt.build(_op_greater_equal, (output, input1, input2, attributes), loc, ip)
+    return _op_greater_equal.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_intdiv = _rt.Spec(
@@ -7834,7 +7834,7 @@ def intdiv(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaintdiv-tosaintdivop
     """
-    return _rt.build(_op_intdiv, (output, input1, input2, attributes), loc, ip)
+    return _op_intdiv.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_add = _rt.Spec(
@@ -7935,7 +7935,7 @@ def add(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaadd-tosaaddop
     """
-    return _rt.build(_op_add, (output, input1, input2, attributes), loc, ip)
+    return _op_add.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_bitwise_and = _rt.Spec(
@@ -8036,7 +8036,7 @@ def bitwise_and(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosabitwise_and-tosabitwiseandop
     """
-    return _rt.build(_op_bitwise_and, (output, input1, input2, attributes), loc, ip)
+    return _op_bitwise_and.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_bitwise_or = _rt.Spec(
@@ -8137,7 +8137,7 @@ def bitwise_or(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosabitwise_or-tosabitwiseorop
     """
-    return _rt.build(_op_bitwise_or, (output, input1, input2, attributes), loc, ip)
+    return _op_bitwise_or.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_bitwise_xor = _rt.Spec(
@@ -8238,7 +8238,7 @@ def bitwise_xor(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosabitwise_xor-tosabitwisexorop
     """
-    return _rt.build(_op_bitwise_xor, (output, input1, input2, attributes), loc, ip)
+    return _op_bitwise_xor.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_logical_left_shift = _rt.Spec(
@@ -8339,7 +8339,7 @@ def logical_left_shift(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_left_shift-tosalogicalleftshiftop
     """
-    return _rt.build(_op_logical_left_shift, (output, input1, input2, attributes), loc, ip)
+    return _op_logical_left_shift.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_logical_right_shift = _rt.Spec(
@@ -8440,7 +8440,7 @@ def logical_right_shift(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosalogical_right_shift-tosalogicalrightshiftop
     """
-    return _rt.build(_op_logical_right_shift, (output, input1, input2, attributes), loc, ip)
+    return _op_logical_right_shift.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_pow = _rt.Spec(
@@ -8541,7 +8541,7 @@ def pow(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosapow-tosapowop
     """
-    return _rt.build(_op_pow, (output, input1, input2, attributes), loc, ip)
+    return _op_pow.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_sub = _rt.Spec(
@@ -8642,7 +8642,7 @@ def sub(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosasub-tosasubop
     """
-    return _rt.build(_op_sub, (output, input1, input2, attributes), loc, ip)
+    return _op_sub.build(loc, ip, output, input1, input2, attributes)
 
 
 _op_maximum = _rt.Spec(
@@ -8755,7 +8755,7 @@ def maximum(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamaximum-tosamaximumop
     """
-    return _rt.build(_op_maximum, (output, input1, input2, nan_mode, attributes), loc, ip)
+    return _op_maximum.build(loc, ip, output, input1, input2, nan_mode, attributes)
 
 
 _op_minimum = _rt.Spec(
@@ -8868,7 +8868,7 @@ def minimum(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaminimum-tosaminimumop
     """
-    return _rt.build(_op_minimum, (output, input1, input2, nan_mode, attributes), loc, ip)
+    return _op_minimum.build(loc, ip, output, input1, input2, nan_mode, attributes)
 
 
 _op_arithmetic_right_shift = _rt.Spec(
@@ -8984,7 +8984,7 @@ def arithmetic_right_shift(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaarithmetic_right_shift-tosaarithmeticrightshiftop
     """
-    return _rt.build(_op_arithmetic_right_shift, (output, input1, input2, round, attributes), loc, ip)
+    return _op_arithmetic_right_shift.build(loc, ip, output, input1, input2, round, attributes)
 
 
 _op_select = _rt.Spec(
@@ -9100,7 +9100,7 @@ def select(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaselect-tosaselectop
     """
-    return _rt.build(_op_select, (output, input1, input2, input3, attributes), loc, ip)
+    return _op_select.build(loc, ip, output, input1, input2, input3, attributes)
 
 
 _op_mul = _rt.Spec(
@@ -9218,7 +9218,7 @@ def mul(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosamul-tosamulop
     """
-    return _rt.build(_op_mul, (output, input1, input2, shift, attributes), loc, ip)
+    return _op_mul.build(loc, ip, output, input1, input2, shift, attributes)
 
 
 _op_tile = _rt.Spec(
@@ -9320,7 +9320,7 @@ def tile(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosatile-tosatileop
     """
-    return _rt.build(_op_tile, (output, input1, multiples, attributes), loc, ip)
+    return _op_tile.build(loc, ip, output, input1, multiples, attributes)
 
 
 _op_pad = _rt.Spec(
@@ -9438,7 +9438,7 @@ def pad(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosapad-tosapadop
     """
-    return _rt.build(_op_pad, (output, input1, padding, pad_const, attributes), loc, ip)
+    return _op_pad.build(loc, ip, output, input1, padding, pad_const, attributes)
 
 
 _op_reshape = _rt.Spec(
@@ -9537,7 +9537,7 @@ def reshape(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosareshape-tosareshapeop
     """
-    return _rt.build(_op_reshape, (output, input1, shape, attributes), loc, ip)
+    return _op_reshape.build(loc, ip, output, input1, shape, attributes)
 
 
 _op_slice = _rt.Spec(
@@ -9654,7 +9654,7 @@ def slice(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaslice-tosasliceop
     """
-    return _rt.build(_op_slice, (output, input1, start, size, attributes), loc, ip)
+    return _op_slice.build(loc, ip, output, input1, start, size, attributes)
 
 
 _op_table = _rt.Spec(
@@ -9755,7 +9755,7 @@ def table(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosatable-tosatableop
     """
-    return _rt.build(_op_table, (output, input1, table, attributes), loc, ip)
+    return _op_table.build(loc, ip, output, input1, table, attributes)
 
 
 _op_cast_to_block_scaled = _rt.Spec(
@@ -9873,7 +9873,7 @@ def cast_to_block_scaled(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosacast_to_block_scaled-tosacasttoblockscaledop
     """
-    return _rt.build(_op_cast_to_block_scaled, (output_data, output_scale, input_data, block_size, attributes), loc, ip)
+    return _op_cast_to_block_scaled.build(loc, ip, output_data, output_scale, input_data, block_size, attributes)
 
 
 _op_cast_from_block_scaled = _rt.Spec(
@@ -9990,7 +9990,7 @@ def cast_from_block_scaled(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosacast_from_block_scaled-tosacastfromblockscaledop
     """
-    return _rt.build(_op_cast_from_block_scaled, (output_data, input_data, input_scale, block_size, attributes), loc, ip)
+    return _op_cast_from_block_scaled.build(loc, ip, output_data, input_data, input_scale, block_size, attributes)
 
 
 _op_custom = _rt.Spec(
@@ -10126,7 +10126,7 @@ def custom(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosacustom-tosacustomop
     """
-    return _rt.build(_op_custom, (output_list, input_list, operator_name, domain_name, implementation_attrs, attributes), loc, ip)
+    return _op_custom.build(loc, ip, output_list, input_list, operator_name, domain_name, implementation_attrs, attributes)
 
 
 _op_while_loop = _rt.Spec(
@@ -10249,7 +10249,7 @@ def while_loop(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosawhile_loop-tosawhileop
     """
-    return _rt.build(_op_while_loop, (output_list, input_list, attributes), loc, ip, (cond_graph, body_graph))
+    return _op_while_loop.build(loc, ip, output_list, input_list, attributes, cond_graph, body_graph)
 
 
 _op_rfft2d = _rt.Spec(
@@ -10363,7 +10363,7 @@ def rfft2d(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosarfft2d-tosarfft2dop
     """
-    return _rt.build(_op_rfft2d, (output_real, output_imag, input_real, local_bound, attributes), loc, ip)
+    return _op_rfft2d.build(loc, ip, output_real, output_imag, input_real, local_bound, attributes)
 
 
 _op_fft2d = _rt.Spec(
@@ -10507,7 +10507,7 @@ def fft2d(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosafft2d-tosafft2dop
     """
-    return _rt.build(_op_fft2d, (output_real, output_imag, input_real, input_imag, inverse, local_bound, attributes), loc, ip)
+    return _op_fft2d.build(loc, ip, output_real, output_imag, input_real, input_imag, inverse, local_bound, attributes)
 
 
 _op_yield_ = _rt.Spec(
@@ -10578,7 +10578,7 @@ def yield_(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosayield-tosayieldop
     """
-    return _rt.build(_op_yield_, (inputs, attributes), loc, ip)
+    return _op_yield_.build(loc, ip, inputs, attributes)
 
 
 _op_apply_scale = _rt.Spec(
@@ -10710,7 +10710,7 @@ def apply_scale(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosaapply_scale-tosaapplyscaleop
     """
-    return _rt.build(_op_apply_scale, (output, value, multiplier, shift, rounding_mode, attributes), loc, ip)
+    return _op_apply_scale.build(loc, ip, output, value, multiplier, shift, rounding_mode, attributes)
 
 
 _op_gather = _rt.Spec(
@@ -10812,7 +10812,7 @@ def gather(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosagather-tosagatherop
     """
-    return _rt.build(_op_gather, (output, values, indices, attributes), loc, ip)
+    return _op_gather.build(loc, ip, output, values, indices, attributes)
 
 
 _op_scatter = _rt.Spec(
@@ -10929,7 +10929,7 @@ def scatter(
 
     https://mlir.llvm.org/docs/Dialects/TOSA/#tosascatter-tosascatterop
     """
-    return _rt.build(_op_scatter, (values_out, values_in, indices, input, attributes), loc, ip)
+    return _op_scatter.build(loc, ip, values_out, values_in, indices, input, attributes)
 
 
 _def_mxint8_type = _rt.Definition("!tosa.mxint8", "mxint8_type", (), on={19: None})

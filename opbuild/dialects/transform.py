@@ -1042,7 +1042,7 @@ def apply_conversion_patterns_func_func_to_llvm(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_conversion_patternsfuncfunc_to_llvm-transformapplyfunctollvmconversionpatternsop
     """
-    return _rt.build(_op_apply_conversion_patterns_func_func_to_llvm, (attributes,), loc, ip)
+    return _op_apply_conversion_patterns_func_func_to_llvm.build(loc, ip, attributes)
 
 
 _op_apply_conversion_patterns_gpu_gpu_subgroup_reduce_to_nvvm = _rt.Spec(
@@ -1094,7 +1094,7 @@ def apply_conversion_patterns_gpu_gpu_subgroup_reduce_to_nvvm(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_conversion_patternsgpugpu_subgroup_reduce_to_nvvm-transformapplygpusubgroupreducetonvvmconversionpatternsop
     """
-    return _rt.build(_op_apply_conversion_patterns_gpu_gpu_subgroup_reduce_to_nvvm, (attributes,), loc, ip)
+    return _op_apply_conversion_patterns_gpu_gpu_subgroup_reduce_to_nvvm.build(loc, ip, attributes)
 
 
 _op_apply_conversion_patterns_gpu_gpu_wmma_to_nvvm = _rt.Spec(
@@ -1146,7 +1146,7 @@ def apply_conversion_patterns_gpu_gpu_wmma_to_nvvm(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_conversion_patternsgpugpu_wmma_to_nvvm-transformapplygpuwwmatonvvmconversionpatternsop
     """
-    return _rt.build(_op_apply_conversion_patterns_gpu_gpu_wmma_to_nvvm, (attributes,), loc, ip)
+    return _op_apply_conversion_patterns_gpu_gpu_wmma_to_nvvm.build(loc, ip, attributes)
 
 
 _op_apply_conversion_patterns_nvgpu_nvgpu_to_nvvm = _rt.Spec(
@@ -1198,7 +1198,7 @@ def apply_conversion_patterns_nvgpu_nvgpu_to_nvvm(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_conversion_patternsnvgpunvgpu_to_nvvm-transformapplynvgputonvvmconversionpatternsop
     """
-    return _rt.build(_op_apply_conversion_patterns_nvgpu_nvgpu_to_nvvm, (attributes,), loc, ip)
+    return _op_apply_conversion_patterns_nvgpu_nvgpu_to_nvvm.build(loc, ip, attributes)
 
 
 _op_apply_conversion_patterns_scf_scf_to_control_flow = _rt.Spec(
@@ -1250,7 +1250,7 @@ def apply_conversion_patterns_scf_scf_to_control_flow(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_conversion_patternsscfscf_to_control_flow-transformapplyscftocontrolflowpatternsop
     """
-    return _rt.build(_op_apply_conversion_patterns_scf_scf_to_control_flow, (attributes,), loc, ip)
+    return _op_apply_conversion_patterns_scf_scf_to_control_flow.build(loc, ip, attributes)
 
 
 _op_apply_conversion_patterns_scf_structural_conversions = _rt.Spec(
@@ -1302,7 +1302,7 @@ def apply_conversion_patterns_scf_structural_conversions(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_conversion_patternsscfstructural_conversions-transformapplyscfstructuralconversionpatternsop
     """
-    return _rt.build(_op_apply_conversion_patterns_scf_structural_conversions, (attributes,), loc, ip)
+    return _op_apply_conversion_patterns_scf_structural_conversions.build(loc, ip, attributes)
 
 
 _op_apply_patterns_arm_neon_vector_contract_to_bfmmla = _rt.Spec(
@@ -1355,7 +1355,7 @@ def apply_patterns_arm_neon_vector_contract_to_bfmmla(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsarm_neonvector_contract_to_bfmmla-transformapplyarmneoncontractiontobfmmlapatternsop
     """
-    return _rt.build(_op_apply_patterns_arm_neon_vector_contract_to_bfmmla, (attributes,), loc, ip)
+    return _op_apply_patterns_arm_neon_vector_contract_to_bfmmla.build(loc, ip, attributes)
 
 
 _op_apply_patterns_arm_neon_vector_contract_to_i8mm = _rt.Spec(
@@ -1408,7 +1408,7 @@ def apply_patterns_arm_neon_vector_contract_to_i8mm(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsarm_neonvector_contract_to_i8mm-transformapplyarmneoncontractiontoi8mmpatternsop
     """
-    return _rt.build(_op_apply_patterns_arm_neon_vector_contract_to_i8mm, (attributes,), loc, ip)
+    return _op_apply_patterns_arm_neon_vector_contract_to_i8mm.build(loc, ip, attributes)
 
 
 _op_apply_patterns_arm_sve_vector_contract_to_bfmmla = _rt.Spec(
@@ -1461,7 +1461,7 @@ def apply_patterns_arm_sve_vector_contract_to_bfmmla(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsarm_svevector_contract_to_bfmmla-transformapplyarmsvelowercontractiontobfmmlapatternsop
     """
-    return _rt.build(_op_apply_patterns_arm_sve_vector_contract_to_bfmmla, (attributes,), loc, ip)
+    return _op_apply_patterns_arm_sve_vector_contract_to_bfmmla.build(loc, ip, attributes)
 
 
 _op_apply_patterns_arm_sve_vector_contract_to_i8mm = _rt.Spec(
@@ -1514,7 +1514,7 @@ def apply_patterns_arm_sve_vector_contract_to_i8mm(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsarm_svevector_contract_to_i8mm-transformapplyarmsvelowercontractiontoi8mmpatternsop
     """
-    return _rt.build(_op_apply_patterns_arm_sve_vector_contract_to_i8mm, (attributes,), loc, ip)
+    return _op_apply_patterns_arm_sve_vector_contract_to_i8mm.build(loc, ip, attributes)
 
 
 _op_apply_patterns_canonicalization = _rt.Spec(
@@ -1566,7 +1566,7 @@ def apply_patterns_canonicalization(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternscanonicalization-transformapplycanonicalizationpatternsop
     """
-    return _rt.build(_op_apply_patterns_canonicalization, (attributes,), loc, ip)
+    return _op_apply_patterns_canonicalization.build(loc, ip, attributes)
 
 
 _op_apply_patterns_gpu_eliminate_barriers = _rt.Spec(
@@ -1618,7 +1618,7 @@ def apply_patterns_gpu_eliminate_barriers(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsgpueliminate_barriers-transformeliminatebarriersop
     """
-    return _rt.build(_op_apply_patterns_gpu_eliminate_barriers, (attributes,), loc, ip)
+    return _op_apply_patterns_gpu_eliminate_barriers.build(loc, ip, attributes)
 
 
 _op_apply_patterns_gpu_gpu_rewrite_patterns = _rt.Spec(
@@ -1670,7 +1670,7 @@ def apply_patterns_gpu_gpu_rewrite_patterns(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsgpugpu_rewrite_patterns-transformapplygpurewritepatternsop
     """
-    return _rt.build(_op_apply_patterns_gpu_gpu_rewrite_patterns, (attributes,), loc, ip)
+    return _op_apply_patterns_gpu_gpu_rewrite_patterns.build(loc, ip, attributes)
 
 
 _op_apply_patterns_linalg_decompose_pack_unpack = _rt.Spec(
@@ -1723,7 +1723,7 @@ def apply_patterns_linalg_decompose_pack_unpack(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternslinalgdecompose_pack_unpack-transformapplydecomposetensorpackunpackpatternsop
     """
-    return _rt.build(_op_apply_patterns_linalg_decompose_pack_unpack, (attributes,), loc, ip)
+    return _op_apply_patterns_linalg_decompose_pack_unpack.build(loc, ip, attributes)
 
 
 _op_apply_patterns_linalg_decompose_pad = _rt.Spec(
@@ -1776,7 +1776,7 @@ def apply_patterns_linalg_decompose_pad(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternslinalgdecompose_pad-transformapplydecomposetensorpadpatternsop
     """
-    return _rt.build(_op_apply_patterns_linalg_decompose_pad, (attributes,), loc, ip)
+    return _op_apply_patterns_linalg_decompose_pad.build(loc, ip, attributes)
 
 
 _op_apply_patterns_linalg_erase_unnecessary_inputs = _rt.Spec(
@@ -1828,7 +1828,7 @@ def apply_patterns_linalg_erase_unnecessary_inputs(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternslinalgerase_unnecessary_inputs-transformapplyeraseunnecessaryinputspatternsop
     """
-    return _rt.build(_op_apply_patterns_linalg_erase_unnecessary_inputs, (attributes,), loc, ip)
+    return _op_apply_patterns_linalg_erase_unnecessary_inputs.build(loc, ip, attributes)
 
 
 _op_apply_patterns_linalg_fold_add_into_dest = _rt.Spec(
@@ -1881,7 +1881,7 @@ def apply_patterns_linalg_fold_add_into_dest(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternslinalgfold_add_into_dest-transformapplyfoldaddintodestpatternsop
     """
-    return _rt.build(_op_apply_patterns_linalg_fold_add_into_dest, (attributes,), loc, ip)
+    return _op_apply_patterns_linalg_fold_add_into_dest.build(loc, ip, attributes)
 
 
 _op_apply_patterns_linalg_fold_unit_extent_dims_via_reshapes = _rt.Spec(
@@ -1933,7 +1933,7 @@ def apply_patterns_linalg_fold_unit_extent_dims_via_reshapes(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternslinalgfold_unit_extent_dims_via_reshapes-transformapplyfoldunitextentdimsviareshapespatternsop
     """
-    return _rt.build(_op_apply_patterns_linalg_fold_unit_extent_dims_via_reshapes, (attributes,), loc, ip)
+    return _op_apply_patterns_linalg_fold_unit_extent_dims_via_reshapes.build(loc, ip, attributes)
 
 
 _op_apply_patterns_linalg_fold_unit_extent_dims_via_slices = _rt.Spec(
@@ -1985,7 +1985,7 @@ def apply_patterns_linalg_fold_unit_extent_dims_via_slices(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternslinalgfold_unit_extent_dims_via_slices-transformapplyfoldunitextentdimsviaslicespatternsop
     """
-    return _rt.build(_op_apply_patterns_linalg_fold_unit_extent_dims_via_slices, (attributes,), loc, ip)
+    return _op_apply_patterns_linalg_fold_unit_extent_dims_via_slices.build(loc, ip, attributes)
 
 
 _op_apply_patterns_linalg_pad_vectorization = _rt.Spec(
@@ -2038,7 +2038,7 @@ def apply_patterns_linalg_pad_vectorization(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternslinalgpad_vectorization-transformapplypadvectorizationpatternsop
     """
-    return _rt.build(_op_apply_patterns_linalg_pad_vectorization, (attributes,), loc, ip)
+    return _op_apply_patterns_linalg_pad_vectorization.build(loc, ip, attributes)
 
 
 _op_apply_patterns_linalg_tiling_canonicalization = _rt.Spec(
@@ -2090,7 +2090,7 @@ def apply_patterns_linalg_tiling_canonicalization(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternslinalgtiling_canonicalization-transformapplytilingcanonicalizationpatternsop
     """
-    return _rt.build(_op_apply_patterns_linalg_tiling_canonicalization, (attributes,), loc, ip)
+    return _op_apply_patterns_linalg_tiling_canonicalization.build(loc, ip, attributes)
 
 
 _op_apply_patterns_memref_expand_ops = _rt.Spec(
@@ -2142,7 +2142,7 @@ def apply_patterns_memref_expand_ops(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsmemrefexpand_ops-transformapplyexpandopspatternsop
     """
-    return _rt.build(_op_apply_patterns_memref_expand_ops, (attributes,), loc, ip)
+    return _op_apply_patterns_memref_expand_ops.build(loc, ip, attributes)
 
 
 _op_apply_patterns_memref_expand_strided_metadata = _rt.Spec(
@@ -2194,7 +2194,7 @@ def apply_patterns_memref_expand_strided_metadata(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsmemrefexpand_strided_metadata-transformapplyexpandstridedmetadatapatternsop
     """
-    return _rt.build(_op_apply_patterns_memref_expand_strided_metadata, (attributes,), loc, ip)
+    return _op_apply_patterns_memref_expand_strided_metadata.build(loc, ip, attributes)
 
 
 _op_apply_patterns_memref_extract_address_computations = _rt.Spec(
@@ -2246,7 +2246,7 @@ def apply_patterns_memref_extract_address_computations(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsmemrefextract_address_computations-transformapplyextractaddresscomputationspatternsop
     """
-    return _rt.build(_op_apply_patterns_memref_extract_address_computations, (attributes,), loc, ip)
+    return _op_apply_patterns_memref_extract_address_computations.build(loc, ip, attributes)
 
 
 _op_apply_patterns_memref_fold_memref_alias_ops = _rt.Spec(
@@ -2298,7 +2298,7 @@ def apply_patterns_memref_fold_memref_alias_ops(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsmemreffold_memref_alias_ops-transformapplyfoldmemrefaliasopspatternsop
     """
-    return _rt.build(_op_apply_patterns_memref_fold_memref_alias_ops, (attributes,), loc, ip)
+    return _op_apply_patterns_memref_fold_memref_alias_ops.build(loc, ip, attributes)
 
 
 _op_apply_patterns_memref_resolve_ranked_shaped_type_result_dims = _rt.Spec(
@@ -2350,7 +2350,7 @@ def apply_patterns_memref_resolve_ranked_shaped_type_result_dims(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsmemrefresolve_ranked_shaped_type_result_dims-transformapplyresolverankedshapedtyperesultdimspatternsop
     """
-    return _rt.build(_op_apply_patterns_memref_resolve_ranked_shaped_type_result_dims, (attributes,), loc, ip)
+    return _op_apply_patterns_memref_resolve_ranked_shaped_type_result_dims.build(loc, ip, attributes)
 
 
 _op_apply_patterns_scf_for_loop_canonicalization = _rt.Spec(
@@ -2402,7 +2402,7 @@ def apply_patterns_scf_for_loop_canonicalization(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsscffor_loop_canonicalization-transformapplyforloopcanonicalizationpatternsop
     """
-    return _rt.build(_op_apply_patterns_scf_for_loop_canonicalization, (attributes,), loc, ip)
+    return _op_apply_patterns_scf_for_loop_canonicalization.build(loc, ip, attributes)
 
 
 _op_apply_patterns_tensor_bubble_up_extract_slice = _rt.Spec(
@@ -2455,7 +2455,7 @@ def apply_patterns_tensor_bubble_up_extract_slice(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternstensorbubble_up_extract_slice-transformapplybubbleupextractslicepatternsop
     """
-    return _rt.build(_op_apply_patterns_tensor_bubble_up_extract_slice, (attributes,), loc, ip)
+    return _op_apply_patterns_tensor_bubble_up_extract_slice.build(loc, ip, attributes)
 
 
 _op_apply_patterns_tensor_decompose_concat = _rt.Spec(
@@ -2507,7 +2507,7 @@ def apply_patterns_tensor_decompose_concat(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternstensordecompose_concat-transformapplydecomposetensorconcatpatternsop
     """
-    return _rt.build(_op_apply_patterns_tensor_decompose_concat, (attributes,), loc, ip)
+    return _op_apply_patterns_tensor_decompose_concat.build(loc, ip, attributes)
 
 
 _op_apply_patterns_tensor_drop_redundant_insert_slice_rank_expansion = _rt.Spec(
@@ -2559,7 +2559,7 @@ def apply_patterns_tensor_drop_redundant_insert_slice_rank_expansion(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternstensordrop_redundant_insert_slice_rank_expansion-transformapplydropredundantinsertslicerankexpansionpatternsop
     """
-    return _rt.build(_op_apply_patterns_tensor_drop_redundant_insert_slice_rank_expansion, (attributes,), loc, ip)
+    return _op_apply_patterns_tensor_drop_redundant_insert_slice_rank_expansion.build(loc, ip, attributes)
 
 
 _op_apply_patterns_tensor_fold_into_pack_and_unpack = _rt.Spec(
@@ -2611,7 +2611,7 @@ def apply_patterns_tensor_fold_into_pack_and_unpack(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternstensorfold_into_pack_and_unpack-transformapplyfoldintopackandunpackpatternsop
     """
-    return _rt.build(_op_apply_patterns_tensor_fold_into_pack_and_unpack, (attributes,), loc, ip)
+    return _op_apply_patterns_tensor_fold_into_pack_and_unpack.build(loc, ip, attributes)
 
 
 _op_apply_patterns_tensor_fold_tensor_subset_ops = _rt.Spec(
@@ -2663,7 +2663,7 @@ def apply_patterns_tensor_fold_tensor_subset_ops(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternstensorfold_tensor_subset_ops-transformapplyfoldtensorsubsetopspatternsop
     """
-    return _rt.build(_op_apply_patterns_tensor_fold_tensor_subset_ops, (attributes,), loc, ip)
+    return _op_apply_patterns_tensor_fold_tensor_subset_ops.build(loc, ip, attributes)
 
 
 _op_apply_patterns_tensor_fold_tensor_subset_ops_into_vector_transfers = _rt.Spec(
@@ -2715,7 +2715,7 @@ def apply_patterns_tensor_fold_tensor_subset_ops_into_vector_transfers(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternstensorfold_tensor_subset_ops_into_vector_transfers-transformapplyfoldtensorsubsetopsintovectortransferspatternsop
     """
-    return _rt.build(_op_apply_patterns_tensor_fold_tensor_subset_ops_into_vector_transfers, (attributes,), loc, ip)
+    return _op_apply_patterns_tensor_fold_tensor_subset_ops_into_vector_transfers.build(loc, ip, attributes)
 
 
 _op_apply_patterns_tensor_merge_consecutive_insert_extract_slice = _rt.Spec(
@@ -2767,7 +2767,7 @@ def apply_patterns_tensor_merge_consecutive_insert_extract_slice(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternstensormerge_consecutive_insert_extract_slice-transformapplymergeconsecutiveinsertextractslicepatternsop
     """
-    return _rt.build(_op_apply_patterns_tensor_merge_consecutive_insert_extract_slice, (attributes,), loc, ip)
+    return _op_apply_patterns_tensor_merge_consecutive_insert_extract_slice.build(loc, ip, attributes)
 
 
 _op_apply_patterns_tensor_reassociative_reshape_folding = _rt.Spec(
@@ -2819,7 +2819,7 @@ def apply_patterns_tensor_reassociative_reshape_folding(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternstensorreassociative_reshape_folding-transformapplyreassociativereshapefoldingpatternsop
     """
-    return _rt.build(_op_apply_patterns_tensor_reassociative_reshape_folding, (attributes,), loc, ip)
+    return _op_apply_patterns_tensor_reassociative_reshape_folding.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_cast_away_vector_leading_one_dim = _rt.Spec(
@@ -2871,7 +2871,7 @@ def apply_patterns_vector_cast_away_vector_leading_one_dim(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorcast_away_vector_leading_one_dim-transformapplycastawayvectorleadingonedimpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_cast_away_vector_leading_one_dim, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_cast_away_vector_leading_one_dim.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_drop_inner_most_unit_dims_from_xfer_ops = _rt.Spec(
@@ -2924,7 +2924,7 @@ def apply_patterns_vector_drop_inner_most_unit_dims_from_xfer_ops(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectordrop_inner_most_unit_dims_from_xfer_ops-transformapplydropinnermostunitdimsfromxferopspatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_drop_inner_most_unit_dims_from_xfer_ops, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_drop_inner_most_unit_dims_from_xfer_ops.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_drop_unit_dims_with_shape_cast = _rt.Spec(
@@ -2977,7 +2977,7 @@ def apply_patterns_vector_drop_unit_dims_with_shape_cast(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectordrop_unit_dims_with_shape_cast-transformapplydropunitdimwithshapecastpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_drop_unit_dims_with_shape_cast, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_drop_unit_dims_with_shape_cast.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_elementwise_to_vector = _rt.Spec(
@@ -3029,7 +3029,7 @@ def apply_patterns_vector_elementwise_to_vector(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorelementwise_to_vector-transformapplyfoldelementwisetovectorpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_elementwise_to_vector, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_elementwise_to_vector.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_fold_arith_extension = _rt.Spec(
@@ -3081,7 +3081,7 @@ def apply_patterns_vector_fold_arith_extension(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorfold_arith_extension-transformapplyfoldarithextensionpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_fold_arith_extension, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_fold_arith_extension.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_interleave_to_shuffle = _rt.Spec(
@@ -3133,7 +3133,7 @@ def apply_patterns_vector_interleave_to_shuffle(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorinterleave_to_shuffle-transformapplyinterleavetoshufflepatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_interleave_to_shuffle, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_interleave_to_shuffle.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_lower_bitcast = _rt.Spec(
@@ -3185,7 +3185,7 @@ def apply_patterns_vector_lower_bitcast(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorlower_bitcast-transformapplylowerbitcastpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_lower_bitcast, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_lower_bitcast.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_lower_broadcast = _rt.Spec(
@@ -3237,7 +3237,7 @@ def apply_patterns_vector_lower_broadcast(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorlower_broadcast-transformapplylowerbroadcastpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_lower_broadcast, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_lower_broadcast.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_lower_create_mask = _rt.Spec(
@@ -3289,7 +3289,7 @@ def apply_patterns_vector_lower_create_mask(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorlower_create_mask-transformapplylowercreatemaskpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_lower_create_mask, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_lower_create_mask.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_lower_gather = _rt.Spec(
@@ -3341,7 +3341,7 @@ def apply_patterns_vector_lower_gather(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorlower_gather-transformapplylowergatherpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_lower_gather, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_lower_gather.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_lower_interleave = _rt.Spec(
@@ -3393,7 +3393,7 @@ def apply_patterns_vector_lower_interleave(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorlower_interleave-transformapplylowerinterleavepatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_lower_interleave, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_lower_interleave.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_lower_masked_transfers = _rt.Spec(
@@ -3445,7 +3445,7 @@ def apply_patterns_vector_lower_masked_transfers(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorlower_masked_transfers-transformapplylowermaskedtransferspatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_lower_masked_transfers, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_lower_masked_transfers.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_lower_masks = _rt.Spec(
@@ -3497,7 +3497,7 @@ def apply_patterns_vector_lower_masks(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorlower_masks-transformapplylowermaskspatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_lower_masks, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_lower_masks.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_lower_outerproduct = _rt.Spec(
@@ -3549,7 +3549,7 @@ def apply_patterns_vector_lower_outerproduct(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorlower_outerproduct-transformapplylowerouterproductpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_lower_outerproduct, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_lower_outerproduct.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_lower_scan = _rt.Spec(
@@ -3601,7 +3601,7 @@ def apply_patterns_vector_lower_scan(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorlower_scan-transformapplylowerscanpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_lower_scan, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_lower_scan.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_lower_shape_cast = _rt.Spec(
@@ -3653,7 +3653,7 @@ def apply_patterns_vector_lower_shape_cast(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorlower_shape_cast-transformapplylowershapecastpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_lower_shape_cast, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_lower_shape_cast.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_materialize_masks = _rt.Spec(
@@ -3705,7 +3705,7 @@ def apply_patterns_vector_materialize_masks(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectormaterialize_masks-transformapplymaterializemaskspatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_materialize_masks, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_materialize_masks.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_rank_reducing_subview_patterns = _rt.Spec(
@@ -3757,7 +3757,7 @@ def apply_patterns_vector_rank_reducing_subview_patterns(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorrank_reducing_subview_patterns-transformapplyrankreducingsubviewpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_rank_reducing_subview_patterns, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_rank_reducing_subview_patterns.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_reduction_to_contract = _rt.Spec(
@@ -3809,7 +3809,7 @@ def apply_patterns_vector_reduction_to_contract(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorreduction_to_contract-transformapplyvectorreductiontocontractpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_reduction_to_contract, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_reduction_to_contract.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_rewrite_narrow_types = _rt.Spec(
@@ -3861,7 +3861,7 @@ def apply_patterns_vector_rewrite_narrow_types(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorrewrite_narrow_types-transformapplyrewritenarrowtypepatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_rewrite_narrow_types, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_rewrite_narrow_types.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_sink_mem_ops = _rt.Spec(
@@ -3914,7 +3914,7 @@ def apply_patterns_vector_sink_mem_ops(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorsink_mem_ops-transformapplysinkvectormempatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_sink_mem_ops, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_sink_mem_ops.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_sink_ops = _rt.Spec(
@@ -3967,7 +3967,7 @@ def apply_patterns_vector_sink_ops(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorsink_ops-transformapplysinkvectorpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_sink_ops, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_sink_ops.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_transfer_permutation_patterns = _rt.Spec(
@@ -4019,7 +4019,7 @@ def apply_patterns_vector_transfer_permutation_patterns(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectortransfer_permutation_patterns-transformapplytransferpermutationpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_transfer_permutation_patterns, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_transfer_permutation_patterns.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_unroll_from_elements = _rt.Spec(
@@ -4072,7 +4072,7 @@ def apply_patterns_vector_unroll_from_elements(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorunroll_from_elements-transformapplyunrollfromelementspatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_unroll_from_elements, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_unroll_from_elements.build(loc, ip, attributes)
 
 
 _op_apply_patterns_vector_unroll_to_elements = _rt.Spec(
@@ -4125,7 +4125,7 @@ def apply_patterns_vector_unroll_to_elements(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorunroll_to_elements-transformapplyunrolltoelementspatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_unroll_to_elements, (attributes,), loc, ip)
+    return _op_apply_patterns_vector_unroll_to_elements.build(loc, ip, attributes)
 
 
 _op_apply_patterns_x86vector_sink_vector_producer_ops = _rt.Spec(
@@ -4178,7 +4178,7 @@ def apply_patterns_x86vector_sink_vector_producer_ops(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsx86vectorsink_vector_producer_ops-transformapplysinkvectorproduceropspatternsop
     """
-    return _rt.build(_op_apply_patterns_x86vector_sink_vector_producer_ops, (attributes,), loc, ip)
+    return _op_apply_patterns_x86vector_sink_vector_producer_ops.build(loc, ip, attributes)
 
 
 _op_apply_patterns_x86vector_vector_contract_bf16_to_fma = _rt.Spec(
@@ -4231,7 +4231,7 @@ def apply_patterns_x86vector_vector_contract_bf16_to_fma(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsx86vectorvector_contract_bf16_to_fma-transformapplyvectorcontractbf16tofmapatternsop
     """
-    return _rt.build(_op_apply_patterns_x86vector_vector_contract_bf16_to_fma, (attributes,), loc, ip)
+    return _op_apply_patterns_x86vector_vector_contract_bf16_to_fma.build(loc, ip, attributes)
 
 
 _op_apply_patterns_x86vector_vector_contract_to_fma = _rt.Spec(
@@ -4284,7 +4284,7 @@ def apply_patterns_x86vector_vector_contract_to_fma(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsx86vectorvector_contract_to_fma-transformapplyvectorcontracttofmapatternsop
     """
-    return _rt.build(_op_apply_patterns_x86vector_vector_contract_to_fma, (attributes,), loc, ip)
+    return _op_apply_patterns_x86vector_vector_contract_to_fma.build(loc, ip, attributes)
 
 
 _op_apply_patterns_x86vector_vector_contract_to_packed_type_dot_product = _rt.Spec(
@@ -4337,7 +4337,7 @@ def apply_patterns_x86vector_vector_contract_to_packed_type_dot_product(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsx86vectorvector_contract_to_packed_type_dot_product-transformapplyvectorcontracttopackedtypedotproductpatternsop
     """
-    return _rt.build(_op_apply_patterns_x86vector_vector_contract_to_packed_type_dot_product, (attributes,), loc, ip)
+    return _op_apply_patterns_x86vector_vector_contract_to_packed_type_dot_product.build(loc, ip, attributes)
 
 
 _op_apply_patterns_tensor_rewrite_as_constant = _rt.Spec(
@@ -4401,7 +4401,7 @@ def apply_patterns_tensor_rewrite_as_constant(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternstensorrewrite_as_constant-transformapplyrewritetensoropsasconstantpatternsop
     """
-    return _rt.build(_op_apply_patterns_tensor_rewrite_as_constant, (aggressive, attributes), loc, ip)
+    return _op_apply_patterns_tensor_rewrite_as_constant.build(loc, ip, aggressive, attributes)
 
 
 _op_apply_conversion_patterns_gpu_gpu_to_nvvm = _rt.Spec(
@@ -4465,7 +4465,7 @@ def apply_conversion_patterns_gpu_gpu_to_nvvm(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_conversion_patternsgpugpu_to_nvvm-transformapplygputonvvmconversionpatternsop
     """
-    return _rt.build(_op_apply_conversion_patterns_gpu_gpu_to_nvvm, (benefit, attributes), loc, ip)
+    return _op_apply_conversion_patterns_gpu_gpu_to_nvvm.build(loc, ip, benefit, attributes)
 
 
 _op_apply_conversion_patterns_gpu_gpu_to_rocdl = _rt.Spec(
@@ -4536,7 +4536,7 @@ def apply_conversion_patterns_gpu_gpu_to_rocdl(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_conversion_patternsgpugpu_to_rocdl-transformapplygputorocdlconversionpatternsop
     """
-    return _rt.build(_op_apply_conversion_patterns_gpu_gpu_to_rocdl, (chipset, attributes), loc, ip)
+    return _op_apply_conversion_patterns_gpu_gpu_to_rocdl.build(loc, ip, chipset, attributes)
 
 
 _op_apply_patterns_gpu_gpu_shuffle_to_amdgpu = _rt.Spec(
@@ -4601,7 +4601,7 @@ def apply_patterns_gpu_gpu_shuffle_to_amdgpu(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsgpugpu_shuffle_to_amdgpu-transformapplygpupromoteshuffletoamdgpupatternsop
     """
-    return _rt.build(_op_apply_patterns_gpu_gpu_shuffle_to_amdgpu, (chipset, attributes), loc, ip)
+    return _op_apply_patterns_gpu_gpu_shuffle_to_amdgpu.build(loc, ip, chipset, attributes)
 
 
 _op_apply_conversion_patterns_dialect_to_llvm = _rt.Spec(
@@ -4672,7 +4672,7 @@ def apply_conversion_patterns_dialect_to_llvm(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_conversion_patternsdialect_to_llvm-transformapplytollvmconversionpatternsop
     """
-    return _rt.build(_op_apply_conversion_patterns_dialect_to_llvm, (dialect_name, attributes), loc, ip)
+    return _op_apply_conversion_patterns_dialect_to_llvm.build(loc, ip, dialect_name, attributes)
 
 
 _op_apply_patterns_linalg_fold_pack_unpack_into_empty = _rt.Spec(
@@ -4737,7 +4737,7 @@ def apply_patterns_linalg_fold_pack_unpack_into_empty(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternslinalgfold_pack_unpack_into_empty-transformapplyfoldpackunpackintoemptypatternsop
     """
-    return _rt.build(_op_apply_patterns_linalg_fold_pack_unpack_into_empty, (fold_single_use_only, attributes), loc, ip)
+    return _op_apply_patterns_linalg_fold_pack_unpack_into_empty.build(loc, ip, fold_single_use_only, attributes)
 
 
 _op_apply_patterns_tensor_fold_tensor_empty = _rt.Spec(
@@ -4801,7 +4801,7 @@ def apply_patterns_tensor_fold_tensor_empty(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternstensorfold_tensor_empty-transformapplyfoldtensoremptypatternsop
     """
-    return _rt.build(_op_apply_patterns_tensor_fold_tensor_empty, (fold_single_use_only, attributes), loc, ip)
+    return _op_apply_patterns_tensor_fold_tensor_empty.build(loc, ip, fold_single_use_only, attributes)
 
 
 _op_type_conversion_tensor_cast_shape_dynamic_dims = _rt.Spec(
@@ -4865,7 +4865,7 @@ def type_conversion_tensor_cast_shape_dynamic_dims(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformtype_conversiontensorcast_shape_dynamic_dims-transformtypeconversioncastshapedynamicdimsop
     """
-    return _rt.build(_op_type_conversion_tensor_cast_shape_dynamic_dims, (ignore_dynamic_info, attributes), loc, ip)
+    return _op_type_conversion_tensor_cast_shape_dynamic_dims.build(loc, ip, ignore_dynamic_info, attributes)
 
 
 _op_apply_patterns_vector_lower_contraction = _rt.Spec(
@@ -4929,7 +4929,7 @@ def apply_patterns_vector_lower_contraction(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorlower_contraction-transformapplylowercontractionpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_lower_contraction, (lowering_strategy, attributes), loc, ip)
+    return _op_apply_patterns_vector_lower_contraction.build(loc, ip, lowering_strategy, attributes)
 
 
 _op_apply_patterns_vector_lower_multi_reduction = _rt.Spec(
@@ -4993,7 +4993,7 @@ def apply_patterns_vector_lower_multi_reduction(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorlower_multi_reduction-transformapplylowermultireductionpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_lower_multi_reduction, (lowering_strategy, attributes), loc, ip)
+    return _op_apply_patterns_vector_lower_multi_reduction.build(loc, ip, lowering_strategy, attributes)
 
 
 _op_apply_patterns_vector_lower_transpose = _rt.Spec(
@@ -5069,7 +5069,7 @@ def apply_patterns_vector_lower_transpose(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorlower_transpose-transformapplylowertransposepatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_lower_transpose, (lowering_strategy, avx2_lowering_strategy, attributes), loc, ip)
+    return _op_apply_patterns_vector_lower_transpose.build(loc, ip, lowering_strategy, avx2_lowering_strategy, attributes)
 
 
 _op_apply_patterns_gpu_unroll_vectors_subgroup_mma = _rt.Spec(
@@ -5169,7 +5169,7 @@ def apply_patterns_gpu_unroll_vectors_subgroup_mma(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsgpuunroll_vectors_subgroup_mma-transformapplyunrollvectorssubgroupmmaop
     """
-    return _rt.build(_op_apply_patterns_gpu_unroll_vectors_subgroup_mma, (m, n, k, attributes), loc, ip)
+    return _op_apply_patterns_gpu_unroll_vectors_subgroup_mma.build(loc, ip, m, n, k, attributes)
 
 
 _op_apply_patterns_vector_lower_transfer = _rt.Spec(
@@ -5233,7 +5233,7 @@ def apply_patterns_vector_lower_transfer(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorlower_transfer-transformapplylowertransferpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_lower_transfer, (max_transfer_rank, attributes), loc, ip)
+    return _op_apply_patterns_vector_lower_transfer.build(loc, ip, max_transfer_rank, attributes)
 
 
 _op_apply_patterns_vector_transfer_to_scf = _rt.Spec(
@@ -5309,7 +5309,7 @@ def apply_patterns_vector_transfer_to_scf(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectortransfer_to_scf-transformapplytransfertoscfpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_transfer_to_scf, (max_transfer_rank, full_unroll, attributes), loc, ip)
+    return _op_apply_patterns_vector_transfer_to_scf.build(loc, ip, max_transfer_rank, full_unroll, attributes)
 
 
 _op_tune_knob = _rt.Spec(
@@ -5424,7 +5424,7 @@ def tune_knob(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformtuneknob-transformknobop
     """
-    return _rt.build(_op_tune_knob, (result, name, options, selected, attributes), loc, ip)
+    return _op_tune_knob.build(loc, ip, result, name, options, selected, attributes)
 
 
 _op_apply_conversion_patterns_vector_vector_to_llvm = _rt.Spec(
@@ -5512,7 +5512,7 @@ def apply_conversion_patterns_vector_vector_to_llvm(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_conversion_patternsvectorvector_to_llvm-transformapplyvectortollvmconversionpatternsop
     """
-    return _rt.build(_op_apply_conversion_patterns_vector_vector_to_llvm, (reassociate_fp_reductions, force_32bit_vector_indices, use_vector_alignment, attributes), loc, ip)
+    return _op_apply_conversion_patterns_vector_vector_to_llvm.build(loc, ip, reassociate_fp_reductions, force_32bit_vector_indices, use_vector_alignment, attributes)
 
 
 _op_apply_patterns_memref_alloc_to_alloca = _rt.Spec(
@@ -5576,7 +5576,7 @@ def apply_patterns_memref_alloc_to_alloca(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsmemrefalloc_to_alloca-transformapplyalloctoallocaop
     """
-    return _rt.build(_op_apply_patterns_memref_alloc_to_alloca, (size_limit, attributes), loc, ip)
+    return _op_apply_patterns_memref_alloc_to_alloca.build(loc, ip, size_limit, attributes)
 
 
 _op_apply_patterns_vector_split_transfer_full_partial = _rt.Spec(
@@ -5641,7 +5641,7 @@ def apply_patterns_vector_split_transfer_full_partial(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patternsvectorsplit_transfer_full_partial-transformapplysplittransferfullpartialpatternsop
     """
-    return _rt.build(_op_apply_patterns_vector_split_transfer_full_partial, (split_transfer_strategy, attributes), loc, ip)
+    return _op_apply_patterns_vector_split_transfer_full_partial.build(loc, ip, split_transfer_strategy, attributes)
 
 
 _op_apply_conversion_patterns_memref_memref_to_llvm_type_converter = _rt.Spec(
@@ -5753,7 +5753,7 @@ def apply_conversion_patterns_memref_memref_to_llvm_type_converter(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_conversion_patternsmemrefmemref_to_llvm_type_converter-transformmemreftollvmtypeconverterop
     """
-    return _rt.build(_op_apply_conversion_patterns_memref_memref_to_llvm_type_converter, (use_aligned_alloc, index_bitwidth, use_generic_functions, use_bare_ptr_call_conv, data_layout, attributes), loc, ip)
+    return _op_apply_conversion_patterns_memref_memref_to_llvm_type_converter.build(loc, ip, use_aligned_alloc, index_bitwidth, use_generic_functions, use_bare_ptr_call_conv, data_layout, attributes)
 
 
 _op_param_constant = _rt.Spec(
@@ -5845,7 +5845,7 @@ def param_constant(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformparamconstant-transformparamconstantop
     """
-    return _rt.build(_op_param_constant, (param, value, attributes), loc, ip)
+    return _op_param_constant.build(loc, ip, param, value, attributes)
 
 
 _op_memref_alloca_to_global = _rt.Spec(
@@ -5953,7 +5953,7 @@ def memref_alloca_to_global(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmemrefalloca_to_global-transformmemrefallocatoglobalop
     """
-    return _rt.build(_op_memref_alloca_to_global, (get_global, global_, alloca, attributes), loc, ip)
+    return _op_memref_alloca_to_global.build(loc, ip, get_global, global_, alloca, attributes)
 
 
 _op_debug_emit_remark_at = _rt.Spec(
@@ -6039,7 +6039,7 @@ def debug_emit_remark_at(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformdebugemit_remark_at-transformemitremarkatop
     """
-    return _rt.build(_op_debug_emit_remark_at, (at, message, attributes), loc, ip)
+    return _op_debug_emit_remark_at.build(loc, ip, at, message, attributes)
 
 
 _op_match_structured = _rt.Spec(
@@ -6167,7 +6167,7 @@ def match_structured(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructured-transformmatchstructuredop
     """
-    return _rt.build(_op_match_structured, (outputs, current, failure_propagation_mode, attributes), loc, ip, (body_region,))
+    return _op_match_structured.build(loc, ip, outputs, current, failure_propagation_mode, attributes, body_region)
 
 
 _op_nvgpu_pipeline_shared_memory_copies = _rt.Spec(
@@ -6296,7 +6296,7 @@ def nvgpu_pipeline_shared_memory_copies(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformnvgpupipeline_shared_memory_copies-transformpipelinesharedmemorycopiesop
     """
-    return _rt.build(_op_nvgpu_pipeline_shared_memory_copies, (result, for_op, depth, peel_epilogue, failure_propagation_mode, attributes), loc, ip)
+    return _op_nvgpu_pipeline_shared_memory_copies.build(loc, ip, result, for_op, depth, peel_epilogue, failure_propagation_mode, attributes)
 
 
 _op_num_associations = _rt.Spec(
@@ -6388,7 +6388,7 @@ def num_associations(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformnum_associations-transformnumassociationsop
     """
-    return _rt.build(_op_num_associations, (num, handle, attributes), loc, ip)
+    return _op_num_associations.build(loc, ip, num, handle, attributes)
 
 
 _op_split_handle = _rt.Spec(
@@ -6515,7 +6515,7 @@ def split_handle(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformsplit_handle-transformsplithandleop
     """
-    return _rt.build(_op_split_handle, (results, handle, pass_through_empty_handle, fail_on_payload_too_small, overflow_result, attributes), loc, ip)
+    return _op_split_handle.build(loc, ip, results, handle, pass_through_empty_handle, fail_on_payload_too_small, overflow_result, attributes)
 
 
 _op_match_structured_yield = _rt.Spec(
@@ -6586,7 +6586,7 @@ def match_structured_yield(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructuredyield-transformmatchstructuredyieldop
     """
-    return _rt.build(_op_match_structured_yield, (handles, attributes), loc, ip)
+    return _op_match_structured_yield.build(loc, ip, handles, attributes)
 
 
 _op_merge_handles = _rt.Spec(
@@ -6686,7 +6686,7 @@ def merge_handles(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmerge_handles-transformmergehandlesop
     """
-    return _rt.build(_op_merge_handles, (result, handles, deduplicate, attributes), loc, ip)
+    return _op_merge_handles.build(loc, ip, result, handles, deduplicate, attributes)
 
 
 _op_cast = _rt.Spec(
@@ -6772,7 +6772,7 @@ def cast(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformcast-transformcastop
     """
-    return _rt.build(_op_cast, (output, input, attributes), loc, ip)
+    return _op_cast.build(loc, ip, output, input, attributes)
 
 
 _op_func_cast_and_call = _rt.Spec(
@@ -6934,7 +6934,7 @@ def func_cast_and_call(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformfunccast_and_call-transformcastandcallop
     """
-    return _rt.build(_op_func_cast_and_call, (result, insertion_point, inputs, outputs, function, insert_after, function_name, attributes), loc, ip, (conversions,))
+    return _op_func_cast_and_call.build(loc, ip, result, insertion_point, inputs, outputs, function, insert_after, function_name, attributes, conversions)
 
 
 _op_func_deduplicate_func_args = _rt.Spec(
@@ -7058,7 +7058,7 @@ def func_deduplicate_func_args(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformfuncdeduplicate_func_args-transformdeduplicatefuncargsop
     """
-    return _rt.build(_op_func_deduplicate_func_args, (transformed_module, transformed_function, module, function_name, attributes), loc, ip)
+    return _op_func_deduplicate_func_args.build(loc, ip, transformed_module, transformed_function, module, function_name, attributes)
 
 
 _op_func_replace_func_signature = _rt.Spec(
@@ -7224,7 +7224,7 @@ def func_replace_func_signature(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformfuncreplace_func_signature-transformreplacefuncsignatureop
     """
-    return _rt.build(_op_func_replace_func_signature, (transformed_module, transformed_function, module, function_name, args_interchange, results_interchange, adjust_func_calls, attributes), loc, ip)
+    return _op_func_replace_func_signature.build(loc, ip, transformed_module, transformed_function, module, function_name, args_interchange, results_interchange, adjust_func_calls, attributes)
 
 
 _op_match_operation_empty = _rt.Spec(
@@ -7295,7 +7295,7 @@ def match_operation_empty(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchoperation_empty-transformmatchoperationemptyop
     """
-    return _rt.build(_op_match_operation_empty, (operand_handle, attributes), loc, ip)
+    return _op_match_operation_empty.build(loc, ip, operand_handle, attributes)
 
 
 _op_match_structured_num_inits = _rt.Spec(
@@ -7382,7 +7382,7 @@ def match_structured_num_inits(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructurednum_inits-transformmatchstructurednuminitsop
     """
-    return _rt.build(_op_match_structured_num_inits, (result, operand_handle, attributes), loc, ip)
+    return _op_match_structured_num_inits.build(loc, ip, result, operand_handle, attributes)
 
 
 _op_match_structured_num_inputs = _rt.Spec(
@@ -7469,7 +7469,7 @@ def match_structured_num_inputs(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructurednum_inputs-transformmatchstructurednuminputsop
     """
-    return _rt.build(_op_match_structured_num_inputs, (result, operand_handle, attributes), loc, ip)
+    return _op_match_structured_num_inputs.build(loc, ip, result, operand_handle, attributes)
 
 
 _op_match_structured_rank = _rt.Spec(
@@ -7561,7 +7561,7 @@ def match_structured_rank(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructuredrank-transformmatchstructuredrankop
     """
-    return _rt.build(_op_match_structured_rank, (rank, operand_handle, attributes), loc, ip)
+    return _op_match_structured_rank.build(loc, ip, rank, operand_handle, attributes)
 
 
 _op_match_structured_classify_contraction_dims = _rt.Spec(
@@ -7701,7 +7701,7 @@ def match_structured_classify_contraction_dims(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructuredclassify_contraction_dims-transformmatchstructuredclassifycontractiondimsop
     """
-    return _rt.build(_op_match_structured_classify_contraction_dims, (batch, m, n, k, operand_handle, attributes), loc, ip)
+    return _op_match_structured_classify_contraction_dims.build(loc, ip, batch, m, n, k, operand_handle, attributes)
 
 
 _op_match_structured_classify_convolution_dims = _rt.Spec(
@@ -7905,7 +7905,7 @@ def match_structured_classify_convolution_dims(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructuredclassify_convolution_dims-transformmatchstructuredclassifyconvolutiondimsop
     """
-    return _rt.build(_op_match_structured_classify_convolution_dims, (batch, output_image, output_channel, filter_loop, input_channel, depth, strides, dilations, operand_handle, attributes), loc, ip)
+    return _op_match_structured_classify_convolution_dims.build(loc, ip, batch, output_image, output_channel, filter_loop, input_channel, depth, strides, dilations, operand_handle, attributes)
 
 
 _op_match_structured_elemental_bitwidth = _rt.Spec(
@@ -7992,7 +7992,7 @@ def match_structured_elemental_bitwidth(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructuredelemental_bitwidth-transformmatchstructuredelementalbitwidthop
     """
-    return _rt.build(_op_match_structured_elemental_bitwidth, (result, operand_handle, attributes), loc, ip)
+    return _op_match_structured_elemental_bitwidth.build(loc, ip, result, operand_handle, attributes)
 
 
 _op_match_operation_name = _rt.Spec(
@@ -8078,7 +8078,7 @@ def match_operation_name(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchoperation_name-transformmatchoperationnameop
     """
-    return _rt.build(_op_match_operation_name, (operand_handle, op_names, attributes), loc, ip)
+    return _op_match_operation_name.build(loc, ip, operand_handle, op_names, attributes)
 
 
 _op_match_structured_result = _rt.Spec(
@@ -8204,7 +8204,7 @@ def match_structured_result(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructuredresult-transformmatchstructuredresultop
     """
-    return _rt.build(_op_match_structured_result, (result, operand_handle, position, any, single, attributes), loc, ip)
+    return _op_match_structured_result.build(loc, ip, result, operand_handle, position, any, single, attributes)
 
 
 _op_match_structured_dim = _rt.Spec(
@@ -8350,7 +8350,7 @@ def match_structured_dim(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructureddim-transformmatchstructureddimop
     """
-    return _rt.build(_op_match_structured_dim, (result, operand_handle, raw_dim_list, is_inverted, is_all, parallel, reduction, attributes), loc, ip)
+    return _op_match_structured_dim.build(loc, ip, result, operand_handle, raw_dim_list, is_inverted, is_all, parallel, reduction, attributes)
 
 
 _op_match_structured_init = _rt.Spec(
@@ -8496,7 +8496,7 @@ def match_structured_init(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructuredinit-transformmatchstructuredinitop
     """
-    return _rt.build(_op_match_structured_init, (result, operand_handle, raw_position_list, is_inverted, is_all, permutation, projected_permutation, attributes), loc, ip)
+    return _op_match_structured_init.build(loc, ip, result, operand_handle, raw_position_list, is_inverted, is_all, permutation, projected_permutation, attributes)
 
 
 _op_match_structured_input = _rt.Spec(
@@ -8642,7 +8642,7 @@ def match_structured_input(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructuredinput-transformmatchstructuredinputop
     """
-    return _rt.build(_op_match_structured_input, (result, operand_handle, raw_position_list, is_inverted, is_all, permutation, projected_permutation, attributes), loc, ip)
+    return _op_match_structured_input.build(loc, ip, result, operand_handle, raw_position_list, is_inverted, is_all, permutation, projected_permutation, attributes)
 
 
 _op_match_structured_body = _rt.Spec(
@@ -8761,7 +8761,7 @@ def match_structured_body(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchstructuredbody-transformmatchstructuredbodyop
     """
-    return _rt.build(_op_match_structured_body, (operand_handle, reduction_position, passthrough, elementwise, contraction, attributes), loc, ip)
+    return _op_match_structured_body.build(loc, ip, operand_handle, reduction_position, passthrough, elementwise, contraction, attributes)
 
 
 _op_yield_ = _rt.Spec(
@@ -8832,7 +8832,7 @@ def yield_(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformyield-transformyieldop
     """
-    return _rt.build(_op_yield_, (operands, attributes), loc, ip)
+    return _op_yield_.build(loc, ip, operands, attributes)
 
 
 _op_include = _rt.Spec(
@@ -8983,7 +8983,7 @@ def include(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transforminclude-transformincludeop
     """
-    return _rt.build(_op_include, (results, operands, target, failure_propagation_mode, arg_attrs, res_attrs, attributes), loc, ip)
+    return _op_include.build(loc, ip, results, operands, target, failure_propagation_mode, arg_attrs, res_attrs, attributes)
 
 
 _op_debug_emit_param_as_remark = _rt.Spec(
@@ -9078,7 +9078,7 @@ def debug_emit_param_as_remark(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformdebugemit_param_as_remark-transformemitparamasremarkop
     """
-    return _rt.build(_op_debug_emit_param_as_remark, (param, anchor, message, attributes), loc, ip)
+    return _op_debug_emit_param_as_remark.build(loc, ip, param, anchor, message, attributes)
 
 
 _op_match_param_cmpi = _rt.Spec(
@@ -9181,7 +9181,7 @@ def match_param_cmpi(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmatchparamcmpi-transformmatchparamcmpiop
     """
-    return _rt.build(_op_match_param_cmpi, (param, reference, predicate, attributes), loc, ip)
+    return _op_match_param_cmpi.build(loc, ip, param, reference, predicate, attributes)
 
 
 _op_smt_constrain_params = _rt.Spec(
@@ -9288,7 +9288,7 @@ def smt_constrain_params(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformsmtconstrain_params-transformconstrainparamsop
     """
-    return _rt.build(_op_smt_constrain_params, (results, params, attributes), loc, ip, (body,))
+    return _op_smt_constrain_params.build(loc, ip, results, params, attributes, body)
 
 
 _op_replicate = _rt.Spec(
@@ -9400,7 +9400,7 @@ def replicate(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformreplicate-transformreplicateop
     """
-    return _rt.build(_op_replicate, (replicated, pattern, handles, attributes), loc, ip)
+    return _op_replicate.build(loc, ip, replicated, pattern, handles, attributes)
 
 
 _op_structured_fuse_into_containing_op = _rt.Spec(
@@ -9523,7 +9523,7 @@ def structured_fuse_into_containing_op(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredfuse_into_containing_op-transformfuseintocontainingop
     """
-    return _rt.build(_op_structured_fuse_into_containing_op, (fused_op, new_containing_op, producer_op, containing_op, attributes), loc, ip)
+    return _op_structured_fuse_into_containing_op.build(loc, ip, fused_op, new_containing_op, producer_op, containing_op, attributes)
 
 
 _op_collect_matching = _rt.Spec(
@@ -9629,7 +9629,7 @@ def collect_matching(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformcollect_matching-transformcollectmatchingop
     """
-    return _rt.build(_op_collect_matching, (results, root, matcher, attributes), loc, ip)
+    return _op_collect_matching.build(loc, ip, results, root, matcher, attributes)
 
 
 _op_pdl_match = _rt.Spec(
@@ -9736,7 +9736,7 @@ def pdl_match(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformpdl_match-transformpdlmatchop
     """
-    return _rt.build(_op_pdl_match, (matched, root, pattern_name, attributes), loc, ip)
+    return _op_pdl_match.build(loc, ip, matched, root, pattern_name, attributes)
 
 
 _op_sequence = _rt.Spec(
@@ -9876,7 +9876,7 @@ def sequence(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformsequence-transformsequenceop
     """
-    return _rt.build(_op_sequence, (results, root, extra_bindings, failure_propagation_mode, attributes), loc, ip, (body,))
+    return _op_sequence.build(loc, ip, results, root, extra_bindings, failure_propagation_mode, attributes, body)
 
 
 _op_foreach_match = _rt.Spec(
@@ -10053,7 +10053,7 @@ def foreach_match(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformforeach_match-transformforeachmatchop
     """
-    return _rt.build(_op_foreach_match, (updated, forwarded_outputs, root, forwarded_inputs, restrict_root, flatten_results, matchers, actions, attributes), loc, ip)
+    return _op_foreach_match.build(loc, ip, updated, forwarded_outputs, root, forwarded_inputs, restrict_root, flatten_results, matchers, actions, attributes)
 
 
 _op_irdl_collect_matching = _rt.Spec(
@@ -10160,7 +10160,7 @@ def irdl_collect_matching(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformirdlcollect_matching-transformirdlcollectmatchingop
     """
-    return _rt.build(_op_irdl_collect_matching, (matched, root, attributes), loc, ip, (body,))
+    return _op_irdl_collect_matching.build(loc, ip, matched, root, attributes, body)
 
 
 _op_with_pdl_patterns = _rt.Spec(
@@ -10243,7 +10243,7 @@ def with_pdl_patterns(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformwith_pdl_patterns-transformwithpdlpatternsop
     """
-    return _rt.build(_op_with_pdl_patterns, (root, attributes), loc, ip, (body,))
+    return _op_with_pdl_patterns.build(loc, ip, root, attributes, body)
 
 
 _op_alternatives = _rt.Spec(
@@ -10353,7 +10353,7 @@ def alternatives(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformalternatives-transformalternativesop
     """
-    return _rt.build(_op_alternatives, (results, scope, attributes), loc, ip, (alternatives,))
+    return _op_alternatives.build(loc, ip, results, scope, attributes, alternatives)
 
 
 _op_tune_alternatives = _rt.Spec(
@@ -10491,7 +10491,7 @@ def tune_alternatives(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformtunealternatives-transformtunealternativesop
     """
-    return _rt.build(_op_tune_alternatives, (results, selected_region_param, name, selected_region_attr, attributes), loc, ip, (alternatives,))
+    return _op_tune_alternatives.build(loc, ip, results, selected_region_param, name, selected_region_attr, attributes, alternatives)
 
 
 _op_bufferization_empty_tensor_to_alloc_tensor = _rt.Spec(
@@ -10583,7 +10583,7 @@ def bufferization_empty_tensor_to_alloc_tensor(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformbufferizationempty_tensor_to_alloc_tensor-transformemptytensortoalloctensorop
     """
-    return _rt.build(_op_bufferization_empty_tensor_to_alloc_tensor, (transformed, target, attributes), loc, ip)
+    return _op_bufferization_empty_tensor_to_alloc_tensor.build(loc, ip, transformed, target, attributes)
 
 
 _op_affine_simplify_min_max_affine_ops = _rt.Spec(
@@ -10655,7 +10655,7 @@ def affine_simplify_min_max_affine_ops(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformaffinesimplify_min_max_affine_ops-transformsimplifyminmaxaffineopsop
     """
-    return _rt.build(_op_affine_simplify_min_max_affine_ops, (target, attributes), loc, ip)
+    return _op_affine_simplify_min_max_affine_ops.build(loc, ip, target, attributes)
 
 
 _op_apply_cse = _rt.Spec(
@@ -10726,7 +10726,7 @@ def apply_cse(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_cse-transformapplycommonsubexpressioneliminationop
     """
-    return _rt.build(_op_apply_cse, (target, attributes), loc, ip)
+    return _op_apply_cse.build(loc, ip, target, attributes)
 
 
 _op_apply_dce = _rt.Spec(
@@ -10797,7 +10797,7 @@ def apply_dce(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_dce-transformapplydeadcodeeliminationop
     """
-    return _rt.build(_op_apply_dce, (target, attributes), loc, ip)
+    return _op_apply_dce.build(loc, ip, target, attributes)
 
 
 _op_apply_licm = _rt.Spec(
@@ -10868,7 +10868,7 @@ def apply_licm(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_licm-transformapplyloopinvariantcodemotionop
     """
-    return _rt.build(_op_apply_licm, (target, attributes), loc, ip)
+    return _op_apply_licm.build(loc, ip, target, attributes)
 
 
 _op_bufferization_buffer_loop_hoisting = _rt.Spec(
@@ -10939,7 +10939,7 @@ def bufferization_buffer_loop_hoisting(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformbufferizationbuffer_loop_hoisting-transformbufferloophoistingop
     """
-    return _rt.build(_op_bufferization_buffer_loop_hoisting, (target, attributes), loc, ip)
+    return _op_bufferization_buffer_loop_hoisting.build(loc, ip, target, attributes)
 
 
 _op_bufferization_eliminate_empty_tensors = _rt.Spec(
@@ -11010,7 +11010,7 @@ def bufferization_eliminate_empty_tensors(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformbufferizationeliminate_empty_tensors-transformeliminateemptytensorsop
     """
-    return _rt.build(_op_bufferization_eliminate_empty_tensors, (target, attributes), loc, ip)
+    return _op_bufferization_eliminate_empty_tensors.build(loc, ip, target, attributes)
 
 
 _op_loop_hoist_loop_invariant_subsets = _rt.Spec(
@@ -11081,7 +11081,7 @@ def loop_hoist_loop_invariant_subsets(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformloophoist_loop_invariant_subsets-transformhoistloopinvariantsubsetsop
     """
-    return _rt.build(_op_loop_hoist_loop_invariant_subsets, (target, attributes), loc, ip)
+    return _op_loop_hoist_loop_invariant_subsets.build(loc, ip, target, attributes)
 
 
 _op_loop_promote_if_one_iteration = _rt.Spec(
@@ -11152,7 +11152,7 @@ def loop_promote_if_one_iteration(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformlooppromote_if_one_iteration-transformlooppromoteifoneiterationop
     """
-    return _rt.build(_op_loop_promote_if_one_iteration, (target, attributes), loc, ip)
+    return _op_loop_promote_if_one_iteration.build(loc, ip, target, attributes)
 
 
 _op_memref_erase_dead_alloc_and_stores = _rt.Spec(
@@ -11223,7 +11223,7 @@ def memref_erase_dead_alloc_and_stores(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmemreferase_dead_alloc_and_stores-transformmemreferasedeadallocandstoresop
     """
-    return _rt.build(_op_memref_erase_dead_alloc_and_stores, (target, attributes), loc, ip)
+    return _op_memref_erase_dead_alloc_and_stores.build(loc, ip, target, attributes)
 
 
 _op_nvgpu_rewrite_copy_as_tma = _rt.Spec(
@@ -11294,7 +11294,7 @@ def nvgpu_rewrite_copy_as_tma(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformnvgpurewrite_copy_as_tma-transformrewritecopyastmaop
     """
-    return _rt.build(_op_nvgpu_rewrite_copy_as_tma, (target, attributes), loc, ip)
+    return _op_nvgpu_rewrite_copy_as_tma.build(loc, ip, target, attributes)
 
 
 _op_nvgpu_rewrite_matmul_as_mma_sync = _rt.Spec(
@@ -11365,7 +11365,7 @@ def nvgpu_rewrite_matmul_as_mma_sync(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformnvgpurewrite_matmul_as_mma_sync-transformrewritematmulasmmasyncop
     """
-    return _rt.build(_op_nvgpu_rewrite_matmul_as_mma_sync, (target, attributes), loc, ip)
+    return _op_nvgpu_rewrite_matmul_as_mma_sync.build(loc, ip, target, attributes)
 
 
 _op_structured_eliminate_empty_tensors = _rt.Spec(
@@ -11436,7 +11436,7 @@ def structured_eliminate_empty_tensors(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredeliminate_empty_tensors-transformeliminatelinalgopanchoredemptytensorsop
     """
-    return _rt.build(_op_structured_eliminate_empty_tensors, (target, attributes), loc, ip)
+    return _op_structured_eliminate_empty_tensors.build(loc, ip, target, attributes)
 
 
 _op_verify = _rt.Spec(
@@ -11507,7 +11507,7 @@ def verify(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformverify-transformverifyop
     """
-    return _rt.build(_op_verify, (target, attributes), loc, ip)
+    return _op_verify.build(loc, ip, target, attributes)
 
 
 _op_loop_coalesce = _rt.Spec(
@@ -11599,7 +11599,7 @@ def loop_coalesce(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformloopcoalesce-transformloopcoalesceop
     """
-    return _rt.build(_op_loop_coalesce, (transformed, target, attributes), loc, ip)
+    return _op_loop_coalesce.build(loc, ip, transformed, target, attributes)
 
 
 _op_loop_forall_to_for = _rt.Spec(
@@ -11690,7 +11690,7 @@ def loop_forall_to_for(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformloopforall_to_for-transformforalltoforop
     """
-    return _rt.build(_op_loop_forall_to_for, (transformed, target, attributes), loc, ip)
+    return _op_loop_forall_to_for.build(loc, ip, transformed, target, attributes)
 
 
 _op_loop_forall_to_parallel = _rt.Spec(
@@ -11787,7 +11787,7 @@ def loop_forall_to_parallel(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformloopforall_to_parallel-transformforalltoparallelop
     """
-    return _rt.build(_op_loop_forall_to_parallel, (transformed, target, attributes), loc, ip)
+    return _op_loop_forall_to_parallel.build(loc, ip, transformed, target, attributes)
 
 
 _op_loop_parallel_for_to_nested_fors = _rt.Spec(
@@ -11885,7 +11885,7 @@ def loop_parallel_for_to_nested_fors(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformloopparallel_for_to_nested_fors-transformparallelfortonestedforopsop
     """
-    return _rt.build(_op_loop_parallel_for_to_nested_fors, (transformed, target, attributes), loc, ip)
+    return _op_loop_parallel_for_to_nested_fors.build(loc, ip, transformed, target, attributes)
 
 
 _op_sparse_tensor_match_sparse_inout = _rt.Spec(
@@ -11972,7 +11972,7 @@ def sparse_tensor_match_sparse_inout(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformsparse_tensormatchsparse_inout-transformmatchsparseinoutop
     """
-    return _rt.build(_op_sparse_tensor_match_sparse_inout, (result, target, attributes), loc, ip)
+    return _op_sparse_tensor_match_sparse_inout.build(loc, ip, result, target, attributes)
 
 
 _op_structured_convert_to_loops = _rt.Spec(
@@ -12059,7 +12059,7 @@ def structured_convert_to_loops(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredconvert_to_loops-transformconverttoloopsop
     """
-    return _rt.build(_op_structured_convert_to_loops, (result, target, attributes), loc, ip)
+    return _op_structured_convert_to_loops.build(loc, ip, result, target, attributes)
 
 
 _op_structured_decompose = _rt.Spec(
@@ -12151,7 +12151,7 @@ def structured_decompose(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructureddecompose-transformdecomposeop
     """
-    return _rt.build(_op_structured_decompose, (transformed, target, attributes), loc, ip)
+    return _op_structured_decompose.build(loc, ip, transformed, target, attributes)
 
 
 _op_structured_decompose_interface = _rt.Spec(
@@ -12243,7 +12243,7 @@ def structured_decompose_interface(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructureddecompose_interface-transformdecomposeinterfaceop
     """
-    return _rt.build(_op_structured_decompose_interface, (transformed, target, attributes), loc, ip)
+    return _op_structured_decompose_interface.build(loc, ip, transformed, target, attributes)
 
 
 _op_structured_decompose_winograd_op = _rt.Spec(
@@ -12336,7 +12336,7 @@ def structured_decompose_winograd_op(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructureddecompose_winograd_op-transformdecomposewinogradop
     """
-    return _rt.build(_op_structured_decompose_winograd_op, (transformed, target, attributes), loc, ip)
+    return _op_structured_decompose_winograd_op.build(loc, ip, transformed, target, attributes)
 
 
 _op_structured_flatten_elementwise = _rt.Spec(
@@ -12428,7 +12428,7 @@ def structured_flatten_elementwise(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredflatten_elementwise-transformflattenelementwiselinalgop
     """
-    return _rt.build(_op_structured_flatten_elementwise, (transformed, target, attributes), loc, ip)
+    return _op_structured_flatten_elementwise.build(loc, ip, transformed, target, attributes)
 
 
 _op_structured_generalize = _rt.Spec(
@@ -12520,7 +12520,7 @@ def structured_generalize(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredgeneralize-transformgeneralizeop
     """
-    return _rt.build(_op_structured_generalize, (transformed, target, attributes), loc, ip)
+    return _op_structured_generalize.build(loc, ip, transformed, target, attributes)
 
 
 _op_structured_hoist_redundant_vector_broadcasts = _rt.Spec(
@@ -12612,7 +12612,7 @@ def structured_hoist_redundant_vector_broadcasts(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredhoist_redundant_vector_broadcasts-transformhoistredundantvectorbroadcastsop
     """
-    return _rt.build(_op_structured_hoist_redundant_vector_broadcasts, (transformed, target, attributes), loc, ip)
+    return _op_structured_hoist_redundant_vector_broadcasts.build(loc, ip, transformed, target, attributes)
 
 
 _op_structured_insert_slice_to_copy = _rt.Spec(
@@ -12704,7 +12704,7 @@ def structured_insert_slice_to_copy(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredinsert_slice_to_copy-transforminsertslicetocopyop
     """
-    return _rt.build(_op_structured_insert_slice_to_copy, (transformed, target, attributes), loc, ip)
+    return _op_structured_insert_slice_to_copy.build(loc, ip, transformed, target, attributes)
 
 
 _op_structured_linalg_copy_to_memref = _rt.Spec(
@@ -12797,7 +12797,7 @@ def structured_linalg_copy_to_memref(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredlinalg_copy_to_memref-transformlinalgcopytomemrefop
     """
-    return _rt.build(_op_structured_linalg_copy_to_memref, (transformed, target, attributes), loc, ip)
+    return _op_structured_linalg_copy_to_memref.build(loc, ip, transformed, target, attributes)
 
 
 _op_structured_rewrite_in_destination_passing_style = _rt.Spec(
@@ -12889,7 +12889,7 @@ def structured_rewrite_in_destination_passing_style(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredrewrite_in_destination_passing_style-transformrewriteindestinationpassingstyleop
     """
-    return _rt.build(_op_structured_rewrite_in_destination_passing_style, (transformed, target, attributes), loc, ip)
+    return _op_structured_rewrite_in_destination_passing_style.build(loc, ip, transformed, target, attributes)
 
 
 _op_structured_scalarize = _rt.Spec(
@@ -12976,7 +12976,7 @@ def structured_scalarize(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredscalarize-transformscalarizeop
     """
-    return _rt.build(_op_structured_scalarize, (result, target, attributes), loc, ip)
+    return _op_structured_scalarize.build(loc, ip, result, target, attributes)
 
 
 _op_structured_specialize = _rt.Spec(
@@ -13068,7 +13068,7 @@ def structured_specialize(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredspecialize-transformspecializeop
     """
-    return _rt.build(_op_structured_specialize, (transformed, target, attributes), loc, ip)
+    return _op_structured_specialize.build(loc, ip, transformed, target, attributes)
 
 
 _op_structured_transpose_conv2d = _rt.Spec(
@@ -13160,7 +13160,7 @@ def structured_transpose_conv2d(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredtranspose_conv2d-transformtransposeconv2dop
     """
-    return _rt.build(_op_structured_transpose_conv2d, (transformed, target, attributes), loc, ip)
+    return _op_structured_transpose_conv2d.build(loc, ip, transformed, target, attributes)
 
 
 _op_structured_convert_conv2d_to_img2col = _rt.Spec(
@@ -13268,7 +13268,7 @@ def structured_convert_conv2d_to_img2col(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredconvert_conv2d_to_img2col-transformconvertconv2dtoimg2colop
     """
-    return _rt.build(_op_structured_convert_conv2d_to_img2col, (img2col_tensor, transformed, target, attributes), loc, ip)
+    return _op_structured_convert_conv2d_to_img2col.build(loc, ip, img2col_tensor, transformed, target, attributes)
 
 
 _op_get_defining_op = _rt.Spec(
@@ -13355,7 +13355,7 @@ def get_defining_op(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformget_defining_op-transformgetdefiningop
     """
-    return _rt.build(_op_get_defining_op, (result, target, attributes), loc, ip)
+    return _op_get_defining_op.build(loc, ip, result, target, attributes)
 
 
 _op_xegpu_get_desc_op = _rt.Spec(
@@ -13448,7 +13448,7 @@ def xegpu_get_desc_op(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformxegpuget_desc_op-transformgetdescop
     """
-    return _rt.build(_op_xegpu_get_desc_op, (desc_handle, target, attributes), loc, ip)
+    return _op_xegpu_get_desc_op.build(loc, ip, desc_handle, target, attributes)
 
 
 _op_gpu_map_nested_forall_to_threads = _rt.Spec(
@@ -13571,7 +13571,7 @@ def gpu_map_nested_forall_to_threads(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformgpumap_nested_forall_to_threads-transformmapnestedforalltothreadsop
     """
-    return _rt.build(_op_gpu_map_nested_forall_to_threads, (result, target, block_dims, sync_after_distribute, warp_size, attributes), loc, ip)
+    return _op_gpu_map_nested_forall_to_threads.build(loc, ip, result, target, block_dims, sync_after_distribute, warp_size, attributes)
 
 
 _op_nvgpu_create_async_groups = _rt.Spec(
@@ -13670,7 +13670,7 @@ def nvgpu_create_async_groups(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformnvgpucreate_async_groups-transformcreateasyncgroupsop
     """
-    return _rt.build(_op_nvgpu_create_async_groups, (result, target, bypass_l1, attributes), loc, ip)
+    return _op_nvgpu_create_async_groups.build(loc, ip, result, target, bypass_l1, attributes)
 
 
 _op_structured_continuous_tile_sizes = _rt.Spec(
@@ -13808,7 +13808,7 @@ def structured_continuous_tile_sizes(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredcontinuous_tile_sizes-transformcontinuoustilesizesop
     """
-    return _rt.build(_op_structured_continuous_tile_sizes, (tile_sizes, chunk_sizes, target, dimension, target_size, attributes), loc, ip)
+    return _op_structured_continuous_tile_sizes.build(loc, ip, tile_sizes, chunk_sizes, target, dimension, target_size, attributes)
 
 
 _op_structured_multitile_sizes = _rt.Spec(
@@ -13974,7 +13974,7 @@ def structured_multitile_sizes(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredmultitile_sizes-transformmultitilesizesop
     """
-    return _rt.build(_op_structured_multitile_sizes, (low_size, high_size, split_point, target, dimension, target_size, divisor, attributes), loc, ip)
+    return _op_structured_multitile_sizes.build(loc, ip, low_size, high_size, split_point, target, dimension, target_size, divisor, attributes)
 
 
 _op_loop_unroll = _rt.Spec(
@@ -14060,7 +14060,7 @@ def loop_unroll(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformloopunroll-transformloopunrollop
     """
-    return _rt.build(_op_loop_unroll, (target, factor, attributes), loc, ip)
+    return _op_loop_unroll.build(loc, ip, target, factor, attributes)
 
 
 _op_loop_unroll_and_jam = _rt.Spec(
@@ -14146,7 +14146,7 @@ def loop_unroll_and_jam(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformloopunroll_and_jam-transformloopunrollandjamop
     """
-    return _rt.build(_op_loop_unroll_and_jam, (target, factor, attributes), loc, ip)
+    return _op_loop_unroll_and_jam.build(loc, ip, target, factor, attributes)
 
 
 _op_memref_multibuffer = _rt.Spec(
@@ -14265,7 +14265,7 @@ def memref_multibuffer(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmemrefmultibuffer-transformmemrefmultibufferop
     """
-    return _rt.build(_op_memref_multibuffer, (transformed, target, factor, skip_analysis, attributes), loc, ip)
+    return _op_memref_multibuffer.build(loc, ip, transformed, target, factor, skip_analysis, attributes)
 
 
 _op_structured_winograd_conv2d = _rt.Spec(
@@ -14373,7 +14373,7 @@ def structured_winograd_conv2d(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredwinograd_conv2d-transformwinogradconv2dop
     """
-    return _rt.build(_op_structured_winograd_conv2d, (transformed, target, fmr, attributes), loc, ip)
+    return _op_structured_winograd_conv2d.build(loc, ip, transformed, target, fmr, attributes)
 
 
 _op_structured_vectorize_children_and_apply_patterns = _rt.Spec(
@@ -14546,7 +14546,7 @@ def structured_vectorize_children_and_apply_patterns(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredvectorize_children_and_apply_patterns-transformvectorizechildrenandapplypatternsop
     """
-    return _rt.build(_op_structured_vectorize_children_and_apply_patterns, (transformed, target, fold_type_extensions_into_contract, vectorize_padding, vectorize_nd_extract, flatten_1d_depthwise_conv, disable_multi_reduction_to_contract_patterns, disable_transfer_permutation_map_lowering_patterns, attributes), loc, ip)
+    return _op_structured_vectorize_children_and_apply_patterns.build(loc, ip, transformed, target, fold_type_extensions_into_contract, vectorize_padding, vectorize_nd_extract, flatten_1d_depthwise_conv, disable_multi_reduction_to_contract_patterns, disable_transfer_permutation_map_lowering_patterns, attributes)
 
 
 _op_loop_outline = _rt.Spec(
@@ -14669,7 +14669,7 @@ def loop_outline(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformloopoutline-transformloopoutlineop
     """
-    return _rt.build(_op_loop_outline, (function, call, target, func_name, attributes), loc, ip)
+    return _op_loop_outline.build(loc, ip, function, call, target, func_name, attributes)
 
 
 _op_bufferization_one_shot_bufferize = _rt.Spec(
@@ -14872,7 +14872,7 @@ def bufferization_one_shot_bufferize(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformbufferizationone_shot_bufferize-transformoneshotbufferizeop
     """
-    return _rt.build(_op_bufferization_one_shot_bufferize, (transformed, target, function_boundary_type_conversion, allow_return_allocs_from_loops, allow_unknown_ops, bufferize_function_boundaries, dump_alias_sets, test_analysis_only, print_conflicts, check_parallel_regions, memcpy_op, attributes), loc, ip)
+    return _op_bufferization_one_shot_bufferize.build(loc, ip, transformed, target, function_boundary_type_conversion, allow_return_allocs_from_loops, allow_unknown_ops, bufferize_function_boundaries, dump_alias_sets, test_analysis_only, print_conflicts, check_parallel_regions, memcpy_op, attributes)
 
 
 _op_gpu_map_forall_to_blocks = _rt.Spec(
@@ -14983,7 +14983,7 @@ def gpu_map_forall_to_blocks(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformgpumap_forall_to_blocks-transformmapforalltoblocksop
     """
-    return _rt.build(_op_gpu_map_forall_to_blocks, (result, target, grid_dims, generate_gpu_launch, attributes), loc, ip)
+    return _op_gpu_map_forall_to_blocks.build(loc, ip, result, target, grid_dims, generate_gpu_launch, attributes)
 
 
 _op_structured_transpose_matmul = _rt.Spec(
@@ -15087,7 +15087,7 @@ def structured_transpose_matmul(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredtranspose_matmul-transformtransposematmulop
     """
-    return _rt.build(_op_structured_transpose_matmul, (transformed, target, input_to_transpose, attributes), loc, ip)
+    return _op_structured_transpose_matmul.build(loc, ip, transformed, target, input_to_transpose, attributes)
 
 
 _op_get_parent_op = _rt.Spec(
@@ -15239,7 +15239,7 @@ def get_parent_op(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformget_parent_op-transformgetparentop
     """
-    return _rt.build(_op_get_parent_op, (parent, target, isolated_from_above, allow_empty_results, op_name, deduplicate, nth_parent, attributes), loc, ip)
+    return _op_get_parent_op.build(loc, ip, parent, target, isolated_from_above, allow_empty_results, op_name, deduplicate, nth_parent, attributes)
 
 
 _op_loop_pipeline = _rt.Spec(
@@ -15355,7 +15355,7 @@ def loop_pipeline(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformlooppipeline-transformlooppipelineop
     """
-    return _rt.build(_op_loop_pipeline, (transformed, target, iteration_interval, read_latency, attributes), loc, ip)
+    return _op_loop_pipeline.build(loc, ip, transformed, target, iteration_interval, read_latency, attributes)
 
 
 _op_structured_interchange = _rt.Spec(
@@ -15459,7 +15459,7 @@ def structured_interchange(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredinterchange-transforminterchangeop
     """
-    return _rt.build(_op_structured_interchange, (transformed, target, iterator_interchange, attributes), loc, ip)
+    return _op_structured_interchange.build(loc, ip, transformed, target, iterator_interchange, attributes)
 
 
 _op_dlti_query = _rt.Spec(
@@ -15567,7 +15567,7 @@ def dlti_query(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformdltiquery-transformqueryop
     """
-    return _rt.build(_op_dlti_query, (associated_attr, target, keys, attributes), loc, ip)
+    return _op_dlti_query.build(loc, ip, associated_attr, target, keys, attributes)
 
 
 _op_structured_lower_pack = _rt.Spec(
@@ -15706,7 +15706,7 @@ def structured_lower_pack(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredlower_pack-transformlowerpackop
     """
-    return _rt.build(_op_structured_lower_pack, (pad_op, expand_shape_op, transpose_op, target, lower_pad_like_with_insert_slice, attributes), loc, ip)
+    return _op_structured_lower_pack.build(loc, ip, pad_op, expand_shape_op, transpose_op, target, lower_pad_like_with_insert_slice, attributes)
 
 
 _op_structured_lower_unpack = _rt.Spec(
@@ -15861,7 +15861,7 @@ def structured_lower_unpack(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredlower_unpack-transformlowerunpackop
     """
-    return _rt.build(_op_structured_lower_unpack, (empty_op, transpose_op, collapse_shape_op, extract_slice_op, target, lower_unpad_like_with_extract_slice, attributes), loc, ip)
+    return _op_structured_lower_unpack.build(loc, ip, empty_op, transpose_op, collapse_shape_op, extract_slice_op, target, lower_unpad_like_with_extract_slice, attributes)
 
 
 _op_structured_bufferize_to_allocation = _rt.Spec(
@@ -16018,7 +16018,7 @@ def structured_bufferize_to_allocation(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredbufferize_to_allocation-transformbufferizetoallocationop
     """
-    return _rt.build(_op_structured_bufferize_to_allocation, (allocated_buffer, new_ops, target, memory_space, memcpy_op, alloc_op, bufferize_destination_only, emit_dealloc, attributes), loc, ip)
+    return _op_structured_bufferize_to_allocation.build(loc, ip, allocated_buffer, new_ops, target, memory_space, memcpy_op, alloc_op, bufferize_destination_only, emit_dealloc, attributes)
 
 
 _op_print = _rt.Spec(
@@ -16131,7 +16131,7 @@ def print(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformprint-transformprintop
     """
-    return _rt.build(_op_print, (target, name, assume_verified, use_local_scope, skip_regions, attributes), loc, ip)
+    return _op_print.build(loc, ip, target, name, assume_verified, use_local_scope, skip_regions, attributes)
 
 
 _op_memref_make_loop_independent = _rt.Spec(
@@ -16238,7 +16238,7 @@ def memref_make_loop_independent(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformmemrefmake_loop_independent-transformmemrefmakeloopindependentop
     """
-    return _rt.build(_op_memref_make_loop_independent, (transformed, target, num_loops, attributes), loc, ip)
+    return _op_memref_make_loop_independent.build(loc, ip, transformed, target, num_loops, attributes)
 
 
 _op_tensor_make_loop_independent = _rt.Spec(
@@ -16345,7 +16345,7 @@ def tensor_make_loop_independent(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformtensormake_loop_independent-transformmakeloopindependentop
     """
-    return _rt.build(_op_tensor_make_loop_independent, (transformed, target, num_loops, attributes), loc, ip)
+    return _op_tensor_make_loop_independent.build(loc, ip, transformed, target, num_loops, attributes)
 
 
 _op_structured_hoist_pad = _rt.Spec(
@@ -16464,7 +16464,7 @@ def structured_hoist_pad(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredhoist_pad-transformhoistpadop
     """
-    return _rt.build(_op_structured_hoist_pad, (transformed, target, num_loops, transpose, attributes), loc, ip)
+    return _op_structured_hoist_pad.build(loc, ip, transformed, target, num_loops, transpose, attributes)
 
 
 _op_select = _rt.Spec(
@@ -16566,7 +16566,7 @@ def select(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformselect-transformselectop
     """
-    return _rt.build(_op_select, (result, target, op_name, attributes), loc, ip)
+    return _op_select.build(loc, ip, result, target, op_name, attributes)
 
 
 _op_get_producer_of_operand = _rt.Spec(
@@ -16673,7 +16673,7 @@ def get_producer_of_operand(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformget_producer_of_operand-transformgetproducerofoperandop
     """
-    return _rt.build(_op_get_producer_of_operand, (producer, target, operand_number, attributes), loc, ip)
+    return _op_get_producer_of_operand.build(loc, ip, producer, target, operand_number, attributes)
 
 
 _op_structured_promote = _rt.Spec(
@@ -16864,7 +16864,7 @@ def structured_promote(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredpromote-transformpromoteop
     """
-    return _rt.build(_op_structured_promote, (transformed, target, operands_to_promote, use_full_tile_buffers, use_full_tiles_by_default, use_original_subview_size, use_alloca, memory_space, mapping, alignment, attributes), loc, ip)
+    return _op_structured_promote.build(loc, ip, transformed, target, operands_to_promote, use_full_tile_buffers, use_full_tiles_by_default, use_original_subview_size, use_alloca, memory_space, mapping, alignment, attributes)
 
 
 _op_structured_match = _rt.Spec(
@@ -17019,7 +17019,7 @@ def structured_match(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredmatch-transformmatchop
     """
-    return _rt.build(_op_structured_match, (results, target, ops, interface, op_attrs, filter_result_type, filter_operand_types, attributes), loc, ip)
+    return _op_structured_match.build(loc, ip, results, target, ops, interface, op_attrs, filter_result_type, filter_operand_types, attributes)
 
 
 _op_loop_peel = _rt.Spec(
@@ -17151,7 +17151,7 @@ def loop_peel(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformlooppeel-transformlooppeelop
     """
-    return _rt.build(_op_loop_peel, (peeled_loop, remainder_loop, target, peel_front, fail_if_already_divisible, attributes), loc, ip)
+    return _op_loop_peel.build(loc, ip, peeled_loop, remainder_loop, target, peel_front, fail_if_already_divisible, attributes)
 
 
 _op_get_operand = _rt.Spec(
@@ -17277,7 +17277,7 @@ def get_operand(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformget_operand-transformgetoperandop
     """
-    return _rt.build(_op_get_operand, (result, target, raw_position_list, is_inverted, is_all, attributes), loc, ip)
+    return _op_get_operand.build(loc, ip, result, target, raw_position_list, is_inverted, is_all, attributes)
 
 
 _op_get_result = _rt.Spec(
@@ -17403,7 +17403,7 @@ def get_result(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformget_result-transformgetresultop
     """
-    return _rt.build(_op_get_result, (result, target, raw_position_list, is_inverted, is_all, attributes), loc, ip)
+    return _op_get_result.build(loc, ip, result, target, raw_position_list, is_inverted, is_all, attributes)
 
 
 _op_structured_tile_reduction_using_forall = _rt.Spec(
@@ -17591,7 +17591,7 @@ def structured_tile_reduction_using_forall(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredtile_reduction_using_forall-transformtilereductionusingforallop
     """
-    return _rt.build(_op_structured_tile_reduction_using_forall, (fill_op, split_op, combining_op, forall_op, target, reduction_dims, num_threads, tile_sizes, mapping, attributes), loc, ip)
+    return _op_structured_tile_reduction_using_forall.build(loc, ip, fill_op, split_op, combining_op, forall_op, target, reduction_dims, num_threads, tile_sizes, mapping, attributes)
 
 
 _op_structured_tile_reduction_using_for = _rt.Spec(
@@ -17755,7 +17755,7 @@ def structured_tile_reduction_using_for(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredtile_reduction_using_for-transformtilereductionusingforop
     """
-    return _rt.build(_op_structured_tile_reduction_using_for, (fill_op, split_op, combining_op, for_op, target, reduction_dims, tile_sizes, attributes), loc, ip)
+    return _op_structured_tile_reduction_using_for.build(loc, ip, fill_op, split_op, combining_op, for_op, target, reduction_dims, tile_sizes, attributes)
 
 
 _op_get_consumers_of_result = _rt.Spec(
@@ -17862,7 +17862,7 @@ def get_consumers_of_result(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformget_consumers_of_result-transformgetconsumersofresultop
     """
-    return _rt.build(_op_get_consumers_of_result, (consumers, target, result_number, attributes), loc, ip)
+    return _op_get_consumers_of_result.build(loc, ip, consumers, target, result_number, attributes)
 
 
 _op_structured_split_reduction = _rt.Spec(
@@ -18062,7 +18062,7 @@ def structured_split_reduction(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredsplit_reduction-transformsplitreductionop
     """
-    return _rt.build(_op_structured_split_reduction, (init_or_alloc_op, fill_op, split_linalg_op, combining_linalg_op, target, split_factor, insert_split_dimension, inner_parallel, use_scaling_algorithm, use_alloc, attributes), loc, ip)
+    return _op_structured_split_reduction.build(loc, ip, init_or_alloc_op, fill_op, split_linalg_op, combining_linalg_op, target, split_factor, insert_split_dimension, inner_parallel, use_scaling_algorithm, use_alloc, attributes)
 
 
 _op_scf_take_assumed_branch = _rt.Spec(
@@ -18145,7 +18145,7 @@ def scf_take_assumed_branch(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformscftake_assumed_branch-transformtakeassumedbranchop
     """
-    return _rt.build(_op_scf_take_assumed_branch, (target, take_else_branch, attributes), loc, ip)
+    return _op_scf_take_assumed_branch.build(loc, ip, target, take_else_branch, attributes)
 
 
 _op_structured_gpu_map_copy_to_threads = _rt.Spec(
@@ -18283,7 +18283,7 @@ def structured_gpu_map_copy_to_threads(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredgpumap_copy_to_threads-transformmapcopytothreadsop
     """
-    return _rt.build(_op_structured_gpu_map_copy_to_threads, (forall_op, tiled_op, target, total_num_threads, desired_bit_alignment, attributes), loc, ip)
+    return _op_structured_gpu_map_copy_to_threads.build(loc, ip, forall_op, tiled_op, target, total_num_threads, desired_bit_alignment, attributes)
 
 
 _op_structured_hoist_redundant_vector_transfers = _rt.Spec(
@@ -18387,7 +18387,7 @@ def structured_hoist_redundant_vector_transfers(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredhoist_redundant_vector_transfers-transformhoistredundantvectortransfersop
     """
-    return _rt.build(_op_structured_hoist_redundant_vector_transfers, (transformed, target, verify_non_zero_trip, attributes), loc, ip)
+    return _op_structured_hoist_redundant_vector_transfers.build(loc, ip, transformed, target, verify_non_zero_trip, attributes)
 
 
 _op_affine_simplify_bounded_affine_ops = _rt.Spec(
@@ -18503,7 +18503,7 @@ def affine_simplify_bounded_affine_ops(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformaffinesimplify_bounded_affine_ops-transformsimplifyboundedaffineopsop
     """
-    return _rt.build(_op_affine_simplify_bounded_affine_ops, (target, bounded_values, lower_bounds, upper_bounds, attributes), loc, ip)
+    return _op_affine_simplify_bounded_affine_ops.build(loc, ip, target, bounded_values, lower_bounds, upper_bounds, attributes)
 
 
 _op_structured_split = _rt.Spec(
@@ -18650,7 +18650,7 @@ def structured_split(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredsplit-transformsplitop
     """
-    return _rt.build(_op_structured_split, (split_list, target, dynamic_chunk_sizes, dimension, static_chunk_sizes, multiway, attributes), loc, ip)
+    return _op_structured_split.build(loc, ip, split_list, target, dynamic_chunk_sizes, dimension, static_chunk_sizes, multiway, attributes)
 
 
 _op_xegpu_insert_prefetch = _rt.Spec(
@@ -18767,7 +18767,7 @@ def xegpu_insert_prefetch(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformxegpuinsert_prefetch-transforminsertprefetchop
     """
-    return _rt.build(_op_xegpu_insert_prefetch, (desc_op, target, dynamic_nb_prefetch, static_nb_prefetch, attributes), loc, ip)
+    return _op_xegpu_insert_prefetch.build(loc, ip, desc_op, target, dynamic_nb_prefetch, static_nb_prefetch, attributes)
 
 
 _op_apply_registered_pass = _rt.Spec(
@@ -18896,7 +18896,7 @@ def apply_registered_pass(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_registered_pass-transformapplyregisteredpassop
     """
-    return _rt.build(_op_apply_registered_pass, (result, target, dynamic_options, pass_name, options, attributes), loc, ip)
+    return _op_apply_registered_pass.build(loc, ip, result, target, dynamic_options, pass_name, options, attributes)
 
 
 _op_structured_tile_using_for = _rt.Spec(
@@ -19066,7 +19066,7 @@ def structured_tile_using_for(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredtile_using_for-transformtileusingforop
     """
-    return _rt.build(_op_structured_tile_using_for, (tiled_linalg_op, loops, target, None, sizes, None, interchange, scalable_sizes, attributes), loc, ip)
+    return _op_structured_tile_using_for.build(loc, ip, tiled_linalg_op, loops, target, None, sizes, None, interchange, scalable_sizes, attributes)
 
 
 _op_xegpu_convert_layout = _rt.Spec(
@@ -19382,7 +19382,7 @@ def xegpu_convert_layout(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformxegpuconvert_layout-transformconvertlayoutop
     """
-    return _rt.build(_op_xegpu_convert_layout, (new_convert_op, target, None, input_sg_layout, None, input_sg_data, None, input_inst_data, None, target_sg_layout, None, target_sg_data, None, target_inst_data, None, None, None, None, None, None, attributes), loc, ip)
+    return _op_xegpu_convert_layout.build(loc, ip, new_convert_op, target, None, input_sg_layout, None, input_sg_data, None, input_inst_data, None, target_sg_layout, None, target_sg_data, None, target_inst_data, None, None, None, None, None, None, attributes)
 
 
 _op_structured_hoist_pad_build_packing_loop_nest = _rt.Spec(
@@ -19501,7 +19501,7 @@ def structured_hoist_pad_build_packing_loop_nest(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredhoist_padbuild_packing_loop_nest-transformhoistpadbuildpackingloopnestop
     """
-    return _rt.build(_op_structured_hoist_pad_build_packing_loop_nest, (packing_loop, target, loop, transpose, attributes), loc, ip)
+    return _op_structured_hoist_pad_build_packing_loop_nest.build(loc, ip, packing_loop, target, loop, transpose, attributes)
 
 
 _op_structured_pack_greedily = _rt.Spec(
@@ -19655,7 +19655,7 @@ def structured_pack_greedily(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredpack_greedily-transformpackgreedilyop
     """
-    return _rt.build(_op_structured_pack_greedily, (packed_op, target, None, matmul_packed_sizes, None, matmul_padded_sizes_next_multiple_of, matmul_inner_dims_order, attributes), loc, ip)
+    return _op_structured_pack_greedily.build(loc, ip, packed_op, target, None, matmul_packed_sizes, None, matmul_padded_sizes_next_multiple_of, matmul_inner_dims_order, attributes)
 
 
 _op_structured_tile_using_forall = _rt.Spec(
@@ -19874,7 +19874,7 @@ def structured_tile_using_forall(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredtile_using_forall-transformtileusingforallop
     """
-    return _rt.build(_op_structured_tile_using_forall, (tiled_op, forall_op, target, None, num_threads, None, tile_sizes, packed_num_threads, packed_tile_sizes, None, None, mapping, attributes), loc, ip)
+    return _op_structured_tile_using_forall.build(loc, ip, tiled_op, forall_op, target, None, num_threads, None, tile_sizes, packed_num_threads, packed_tile_sizes, None, None, mapping, attributes)
 
 
 _op_structured_pack = _rt.Spec(
@@ -20004,7 +20004,7 @@ def structured_pack(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredpack-transformpackop
     """
-    return _rt.build(_op_structured_pack, (packed_op, target, None, packed_sizes, None, attributes), loc, ip)
+    return _op_structured_pack.build(loc, ip, packed_op, target, None, packed_sizes, None, attributes)
 
 
 _op_structured_pad = _rt.Spec(
@@ -20238,7 +20238,7 @@ def structured_pad(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredpad-transformpadop
     """
-    return _rt.build(_op_structured_pad, (padded, pad, copy, target, None, pad_to_multiple_of, padding_values, padding_dimensions, None, nofold_flags, transpose_paddings, copy_back_op, use_prescribed_tensor_shapes, attributes), loc, ip)
+    return _op_structured_pad.build(loc, ip, padded, pad, copy, target, None, pad_to_multiple_of, padding_values, padding_dimensions, None, nofold_flags, transpose_paddings, copy_back_op, use_prescribed_tensor_shapes, attributes)
 
 
 _op_structured_pad_tiling_interface = _rt.Spec(
@@ -20409,7 +20409,7 @@ def structured_pad_tiling_interface(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredpad_tiling_interface-transformpadtilinginterfaceop
     """
-    return _rt.build(_op_structured_pad_tiling_interface, (padded, pad, target, None, padding_sizes, padding_values, None, pad_to_multiple_of, attributes), loc, ip)
+    return _op_structured_pad_tiling_interface.build(loc, ip, padded, pad, target, None, padding_sizes, padding_values, None, pad_to_multiple_of, attributes)
 
 
 _op_annotate = _rt.Spec(
@@ -20507,7 +20507,7 @@ def annotate(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformannotate-transformannotateop
     """
-    return _rt.build(_op_annotate, (target, param, name, attributes), loc, ip)
+    return _op_annotate.build(loc, ip, target, param, name, attributes)
 
 
 _op_xegpu_set_op_layout_attr = _rt.Spec(
@@ -20727,7 +20727,7 @@ def xegpu_set_op_layout_attr(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformxegpuset_op_layout_attr-transformsetoplayoutattrop
     """
-    return _rt.build(_op_xegpu_set_op_layout_attr, (target, None, sg_layout, None, sg_data, None, inst_data, index, None, None, None, slice_dims, result, attributes), loc, ip)
+    return _op_xegpu_set_op_layout_attr.build(loc, ip, target, None, sg_layout, None, sg_data, None, inst_data, index, None, None, None, slice_dims, result, attributes)
 
 
 _op_xegpu_set_desc_layout = _rt.Spec(
@@ -20944,7 +20944,7 @@ def xegpu_set_desc_layout(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformxegpuset_desc_layout-transformsetdesclayoutop
     """
-    return _rt.build(_op_xegpu_set_desc_layout, (transformed, target, None, sg_layout, None, sg_data, None, inst_data, None, None, None, slice_dims, attributes), loc, ip)
+    return _op_xegpu_set_desc_layout.build(loc, ip, transformed, target, None, sg_layout, None, sg_data, None, inst_data, None, None, None, slice_dims, attributes)
 
 
 _op_loop_fuse_sibling = _rt.Spec(
@@ -21051,7 +21051,7 @@ def loop_fuse_sibling(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformloopfuse_sibling-transformloopfusesiblingop
     """
-    return _rt.build(_op_loop_fuse_sibling, (fused_loop, target, source, attributes), loc, ip)
+    return _op_loop_fuse_sibling.build(loc, ip, fused_loop, target, source, attributes)
 
 
 _op_xegpu_set_gpu_launch_threads = _rt.Spec(
@@ -21161,7 +21161,7 @@ def xegpu_set_gpu_launch_threads(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformxegpuset_gpu_launch_threads-transformsetgpulaunchthreadsop
     """
-    return _rt.build(_op_xegpu_set_gpu_launch_threads, (target, None, threads, None, attributes), loc, ip)
+    return _op_xegpu_set_gpu_launch_threads.build(loc, ip, target, None, threads, None, attributes)
 
 
 _op_structured_fuse = _rt.Spec(
@@ -21369,7 +21369,7 @@ def structured_fuse(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredfuse-transformfuseop
     """
-    return _rt.build(_op_structured_fuse, (transformed, loops, target, None, tile_sizes, None, tile_interchange, None, None, apply_cleanup, use_forall, attributes), loc, ip)
+    return _op_structured_fuse.build(loc, ip, transformed, loops, target, None, tile_sizes, None, tile_interchange, None, None, apply_cleanup, use_forall, attributes)
 
 
 _op_structured_vectorize = _rt.Spec(
@@ -21529,7 +21529,7 @@ def structured_vectorize(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredvectorize-transformvectorizeop
     """
-    return _rt.build(_op_structured_vectorize, (target, None, vector_sizes, None, vectorize_nd_extract, assume_dynamic_dims_match_vec_sizes, create_named_contraction, scalable_sizes, attributes), loc, ip)
+    return _op_structured_vectorize.build(loc, ip, target, None, vector_sizes, None, vectorize_nd_extract, assume_dynamic_dims_match_vec_sizes, create_named_contraction, scalable_sizes, attributes)
 
 
 _op_structured_replace = _rt.Spec(
@@ -21636,7 +21636,7 @@ def structured_replace(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredreplace-transformreplaceop
     """
-    return _rt.build(_op_structured_replace, (replacement, target, attributes), loc, ip, (body_region,))
+    return _op_structured_replace.build(loc, ip, replacement, target, attributes, body_region)
 
 
 _op_apply_patterns = _rt.Spec(
@@ -21758,7 +21758,7 @@ def apply_patterns(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_patterns-transformapplypatternsop
     """
-    return _rt.build(_op_apply_patterns, (target, apply_cse, max_iterations, max_num_rewrites, attributes), loc, ip, (patterns,))
+    return _op_apply_patterns.build(loc, ip, target, apply_cse, max_iterations, max_num_rewrites, attributes, patterns)
 
 
 _op_apply_conversion_patterns = _rt.Spec(
@@ -21932,7 +21932,7 @@ def apply_conversion_patterns(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformapply_conversion_patterns-transformapplyconversionpatternsop
     """
-    return _rt.build(_op_apply_conversion_patterns, (target, legal_ops, illegal_ops, legal_dialects, illegal_dialects, partial_conversion, preserve_handles, attributes), loc, ip, (patterns, default_type_converter_region))
+    return _op_apply_conversion_patterns.build(loc, ip, target, legal_ops, illegal_ops, legal_dialects, illegal_dialects, partial_conversion, preserve_handles, attributes, patterns, default_type_converter_region)
 
 
 _op_structured_pack_transpose = _rt.Spec(
@@ -22095,7 +22095,7 @@ def structured_pack_transpose(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredpack_transpose-transformpacktransposeop
     """
-    return _rt.build(_op_structured_pack_transpose, (packed_op, pack_op, un_pack_op, target_pack_or_un_pack_op, target_linalg_op, outer_perm, inner_perm, attributes), loc, ip)
+    return _op_structured_pack_transpose.build(loc, ip, packed_op, pack_op, un_pack_op, target_pack_or_un_pack_op, target_linalg_op, outer_perm, inner_perm, attributes)
 
 
 _op_foreach = _rt.Spec(
@@ -22220,7 +22220,7 @@ def foreach(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformforeach-transformforeachop
     """
-    return _rt.build(_op_foreach, (results, targets, with_zip_shortest, attributes), loc, ip, (body,))
+    return _op_foreach.build(loc, ip, results, targets, with_zip_shortest, attributes, body)
 
 
 _op_structured_promote_tensor = _rt.Spec(
@@ -22317,7 +22317,7 @@ def structured_promote_tensor(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformstructuredpromote_tensor-transformpromotetensorop
     """
-    return _rt.build(_op_structured_promote_tensor, (promoted, tensor, memory_space, attributes), loc, ip)
+    return _op_structured_promote_tensor.build(loc, ip, promoted, tensor, memory_space, attributes)
 
 
 _op_get_type = _rt.Spec(
@@ -22421,7 +22421,7 @@ def get_type(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformget_type-transformgettypeop
     """
-    return _rt.build(_op_get_type, (type_param, value, elemental, attributes), loc, ip)
+    return _op_get_type.build(loc, ip, type_param, value, elemental, attributes)
 
 
 _op_named_sequence = _rt.Spec(
@@ -22559,7 +22559,7 @@ def named_sequence(
 
     https://mlir.llvm.org/docs/Dialects/Transform/#transformnamed_sequence-transformnamedsequenceop
     """
-    return _rt.build(_op_named_sequence, (sym_name, function_type, sym_visibility, arg_attrs, res_attrs, attributes), loc, ip, (body,))
+    return _op_named_sequence.build(loc, ip, sym_name, function_type, sym_visibility, arg_attrs, res_attrs, attributes, body)
 
 
 _def_affine_map_type = _rt.Definition("!transform.affine_map", "affine_map_type", ())

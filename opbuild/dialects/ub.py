@@ -90,7 +90,7 @@ def unreachable(
 
     https://mlir.llvm.org/docs/Dialects/UBOps/#ubunreachable-ubunreachableop
     """
-    return _rt.build(_op_unreachable, (attributes,), loc, ip)
+    return _op_unreachable.build(loc, ip, attributes)
 
 
 _op_poison = _rt.Spec(
@@ -168,7 +168,7 @@ def poison(
 
     https://mlir.llvm.org/docs/Dialects/UBOps/#ubpoison-ubpoisonop
     """
-    return _rt.build(_op_poison, (result, value, attributes), loc, ip)
+    return _op_poison.build(loc, ip, result, value, attributes)
 
 
 _def_poison_attr = _rt.Definition("#ub.poison", "poison_attr", ())

@@ -170,7 +170,7 @@ def v_sv(
 
     https://mlir.llvm.org/docs/Dialects/VCIXDialect/#vcixvsv-vcixbinaryop
     """
-    return _rt.build(_op_v_sv, (res, vs2, op, vl, opcode, attributes), loc, ip)
+    return _op_v_sv.build(loc, ip, res, vs2, op, vl, opcode, attributes)
 
 
 _op_v_iv = _rt.Spec(
@@ -297,4 +297,4 @@ def v_iv(
 
     https://mlir.llvm.org/docs/Dialects/VCIXDialect/#vcixviv-vcixbinaryimmop
     """
-    return _rt.build(_op_v_iv, (res, vs2, vl, opcode, imm, attributes), loc, ip)
+    return _op_v_iv.build(loc, ip, res, vs2, vl, opcode, imm, attributes)

@@ -371,7 +371,7 @@ def vscale(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorvscale-vectorvectorscaleop
     """
-    return _rt.build(_op_vscale, (res, attributes), loc, ip)
+    return _op_vscale.build(loc, ip, res, attributes)
 
 
 _op_step = _rt.Spec(
@@ -437,7 +437,7 @@ def step(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorstep-vectorstepop
     """
-    return _rt.build(_op_step, (result, attributes), loc, ip)
+    return _op_step.build(loc, ip, result, attributes)
 
 
 _op_constant_mask = _rt.Spec(
@@ -519,7 +519,7 @@ def constant_mask(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorconstant_mask-vectorconstantmaskop
     """
-    return _rt.build(_op_constant_mask, (result, mask_dim_sizes, attributes), loc, ip)
+    return _op_constant_mask.build(loc, ip, result, mask_dim_sizes, attributes)
 
 
 _op_load = _rt.Spec(
@@ -639,7 +639,7 @@ def load(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorload-vectorloadop
     """
-    return _rt.build(_op_load, (result, base, indices, nontemporal, alignment, attributes), loc, ip)
+    return _op_load.build(loc, ip, result, base, indices, nontemporal, alignment, attributes)
 
 
 _op_expandload = _rt.Spec(
@@ -783,7 +783,7 @@ def expandload(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorexpandload-vectorexpandloadop
     """
-    return _rt.build(_op_expandload, (result, base, indices, mask, pass_thru, alignment, attributes), loc, ip)
+    return _op_expandload.build(loc, ip, result, base, indices, mask, pass_thru, alignment, attributes)
 
 
 _op_maskedload = _rt.Spec(
@@ -927,7 +927,7 @@ def maskedload(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectormaskedload-vectormaskedloadop
     """
-    return _rt.build(_op_maskedload, (result, base, indices, mask, pass_thru, alignment, attributes), loc, ip)
+    return _op_maskedload.build(loc, ip, result, base, indices, mask, pass_thru, alignment, attributes)
 
 
 _op_compressstore = _rt.Spec(
@@ -1055,7 +1055,7 @@ def compressstore(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorcompressstore-vectorcompressstoreop
     """
-    return _rt.build(_op_compressstore, (base, indices, mask, value_to_store, alignment, attributes), loc, ip)
+    return _op_compressstore.build(loc, ip, base, indices, mask, value_to_store, alignment, attributes)
 
 
 _op_maskedstore = _rt.Spec(
@@ -1183,7 +1183,7 @@ def maskedstore(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectormaskedstore-vectormaskedstoreop
     """
-    return _rt.build(_op_maskedstore, (base, indices, mask, value_to_store, alignment, attributes), loc, ip)
+    return _op_maskedstore.build(loc, ip, base, indices, mask, value_to_store, alignment, attributes)
 
 
 _op_transfer_read = _rt.Spec(
@@ -1341,7 +1341,7 @@ def transfer_read(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectortransfer_read-vectortransferreadop
     """
-    return _rt.build(_op_transfer_read, (vector, base, indices, padding, mask, permutation_map, in_bounds, attributes), loc, ip)
+    return _op_transfer_read.build(loc, ip, vector, base, indices, padding, mask, permutation_map, in_bounds, attributes)
 
 
 _op_gather = _rt.Spec(
@@ -1501,7 +1501,7 @@ def gather(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorgather-vectorgatherop
     """
-    return _rt.build(_op_gather, (result, base, offsets, indices, mask, pass_thru, alignment, attributes), loc, ip)
+    return _op_gather.build(loc, ip, result, base, offsets, indices, mask, pass_thru, alignment, attributes)
 
 
 _op_scatter = _rt.Spec(
@@ -1685,7 +1685,7 @@ def scatter(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorscatter-vectorscatterop
     """
-    return _rt.build(_op_scatter, (result, base, offsets, indices, mask, value_to_store, alignment, attributes), loc, ip)
+    return _op_scatter.build(loc, ip, result, base, offsets, indices, mask, value_to_store, alignment, attributes)
 
 
 _op_from_elements = _rt.Spec(
@@ -1777,7 +1777,7 @@ def from_elements(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorfrom_elements-vectorfromelementsop
     """
-    return _rt.build(_op_from_elements, (dest, elements, attributes), loc, ip)
+    return _op_from_elements.build(loc, ip, dest, elements, attributes)
 
 
 _op_splat = _rt.Spec(
@@ -1864,7 +1864,7 @@ def splat(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorsplat-vectorsplatop
     """
-    return _rt.build(_op_splat, (aggregate, input, attributes), loc, ip)
+    return _op_splat.build(loc, ip, aggregate, input, attributes)
 
 
 _op_warp_execute_on_lane_0 = _rt.Spec(
@@ -2002,7 +2002,7 @@ def warp_execute_on_lane_0(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorwarp_execute_on_lane_0-vectorwarpexecuteonlane0op
     """
-    return _rt.build(_op_warp_execute_on_lane_0, (results, laneid, args, warp_size, attributes), loc, ip, (warp_region,))
+    return _op_warp_execute_on_lane_0.build(loc, ip, results, laneid, args, warp_size, attributes, warp_region)
 
 
 _op_interleave = _rt.Spec(
@@ -2097,7 +2097,7 @@ def interleave(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorinterleave-vectorinterleaveop
     """
-    return _rt.build(_op_interleave, (result, lhs, rhs, attributes), loc, ip)
+    return _op_interleave.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_matrix_multiply = _rt.Spec(
@@ -2244,7 +2244,7 @@ def matrix_multiply(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectormatrix_multiply-vectormatmulop
     """
-    return _rt.build(_op_matrix_multiply, (res, lhs, rhs, lhs_rows, lhs_columns, rhs_columns, attributes), loc, ip)
+    return _op_matrix_multiply.build(loc, ip, res, lhs, rhs, lhs_rows, lhs_columns, rhs_columns, attributes)
 
 
 _op_fma = _rt.Spec(
@@ -2354,7 +2354,7 @@ def fma(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorfma-vectorfmaop
     """
-    return _rt.build(_op_fma, (result, lhs, rhs, acc, attributes), loc, ip)
+    return _op_fma.build(loc, ip, result, lhs, rhs, acc, attributes)
 
 
 _op_contract = _rt.Spec(
@@ -2513,7 +2513,7 @@ def contract(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorcontract-vectorcontractionop
     """
-    return _rt.build(_op_contract, (result, lhs, rhs, acc, indexing_maps, iterator_types, kind, attributes), loc, ip)
+    return _op_contract.build(loc, ip, result, lhs, rhs, acc, indexing_maps, iterator_types, kind, attributes)
 
 
 _op_outerproduct = _rt.Spec(
@@ -2639,7 +2639,7 @@ def outerproduct(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorouterproduct-vectorouterproductop
     """
-    return _rt.build(_op_outerproduct, (result, lhs, rhs, acc, kind, attributes), loc, ip)
+    return _op_outerproduct.build(loc, ip, result, lhs, rhs, acc, kind, attributes)
 
 
 _op_mask = _rt.Spec(
@@ -2764,7 +2764,7 @@ def mask(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectormask-vectormaskop
     """
-    return _rt.build(_op_mask, (results, mask, passthru, attributes), loc, ip, (mask_region,))
+    return _op_mask.build(loc, ip, results, mask, passthru, attributes, mask_region)
 
 
 _op_flat_transpose = _rt.Spec(
@@ -2881,7 +2881,7 @@ def flat_transpose(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorflat_transpose-vectorflattransposeop
     """
-    return _rt.build(_op_flat_transpose, (res, matrix, rows, columns, attributes), loc, ip)
+    return _op_flat_transpose.build(loc, ip, res, matrix, rows, columns, attributes)
 
 
 _op_type_cast = _rt.Spec(
@@ -2962,7 +2962,7 @@ def type_cast(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectortype_cast-vectortypecastop
     """
-    return _rt.build(_op_type_cast, (result, memref, attributes), loc, ip)
+    return _op_type_cast.build(loc, ip, result, memref, attributes)
 
 
 _op_yield_ = _rt.Spec(
@@ -3033,7 +3033,7 @@ def yield_(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectoryield-vectoryieldop
     """
-    return _rt.build(_op_yield_, (operands, attributes), loc, ip)
+    return _op_yield_.build(loc, ip, operands, attributes)
 
 
 _op_create_mask = _rt.Spec(
@@ -3114,7 +3114,7 @@ def create_mask(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorcreate_mask-vectorcreatemaskop
     """
-    return _rt.build(_op_create_mask, (result, operands, attributes), loc, ip)
+    return _op_create_mask.build(loc, ip, result, operands, attributes)
 
 
 _op_to_elements = _rt.Spec(
@@ -3203,7 +3203,7 @@ def to_elements(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorto_elements-vectortoelementsop
     """
-    return _rt.build(_op_to_elements, (elements, source, attributes), loc, ip)
+    return _op_to_elements.build(loc, ip, elements, source, attributes)
 
 
 _op_broadcast = _rt.Spec(
@@ -3294,7 +3294,7 @@ def broadcast(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorbroadcast-vectorbroadcastop
     """
-    return _rt.build(_op_broadcast, (vector, source, attributes), loc, ip)
+    return _op_broadcast.build(loc, ip, vector, source, attributes)
 
 
 _op_bitcast = _rt.Spec(
@@ -3375,7 +3375,7 @@ def bitcast(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorbitcast-vectorbitcastop
     """
-    return _rt.build(_op_bitcast, (result, source, attributes), loc, ip)
+    return _op_bitcast.build(loc, ip, result, source, attributes)
 
 
 _op_shape_cast = _rt.Spec(
@@ -3456,7 +3456,7 @@ def shape_cast(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorshape_cast-vectorshapecastop
     """
-    return _rt.build(_op_shape_cast, (result, source, attributes), loc, ip)
+    return _op_shape_cast.build(loc, ip, result, source, attributes)
 
 
 _op_deinterleave = _rt.Spec(
@@ -3553,7 +3553,7 @@ def deinterleave(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectordeinterleave-vectordeinterleaveop
     """
-    return _rt.build(_op_deinterleave, (res1, res2, source, attributes), loc, ip)
+    return _op_deinterleave.build(loc, ip, res1, res2, source, attributes)
 
 
 _op_extract_strided_slice = _rt.Spec(
@@ -3685,7 +3685,7 @@ def extract_strided_slice(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorextract_strided_slice-vectorextractstridedsliceop
     """
-    return _rt.build(_op_extract_strided_slice, (result, source, offsets, sizes, strides, attributes), loc, ip)
+    return _op_extract_strided_slice.build(loc, ip, result, source, offsets, sizes, strides, attributes)
 
 
 _op_scalable_extract = _rt.Spec(
@@ -3781,7 +3781,7 @@ def scalable_extract(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorscalableextract-vectorscalableextractop
     """
-    return _rt.build(_op_scalable_extract, (result, source, pos, attributes), loc, ip)
+    return _op_scalable_extract.build(loc, ip, result, source, pos, attributes)
 
 
 _op_print = _rt.Spec(
@@ -3873,7 +3873,7 @@ def print(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorprint-vectorprintop
     """
-    return _rt.build(_op_print, (source, punctuation, string_literal, attributes), loc, ip)
+    return _op_print.build(loc, ip, source, punctuation, string_literal, attributes)
 
 
 _op_multi_reduction = _rt.Spec(
@@ -4003,7 +4003,7 @@ def multi_reduction(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectormulti_reduction-vectormultidimreductionop
     """
-    return _rt.build(_op_multi_reduction, (dest, source, acc, kind, reduction_dims, attributes), loc, ip)
+    return _op_multi_reduction.build(loc, ip, dest, source, acc, kind, reduction_dims, attributes)
 
 
 _op_insertelement = _rt.Spec(
@@ -4110,7 +4110,7 @@ def insertelement(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorinsertelement-vectorinsertelementop
     """
-    return _rt.build(_op_insertelement, (result, source, dest, position, attributes), loc, ip)
+    return _op_insertelement.build(loc, ip, result, source, dest, position, attributes)
 
 
 _op_extract = _rt.Spec(
@@ -4229,7 +4229,7 @@ def extract(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorextract-vectorextractop
     """
-    return _rt.build(_op_extract, (result, source, None, position, None, attributes), loc, ip)
+    return _op_extract.build(loc, ip, result, source, None, position, None, attributes)
 
 
 _op_scan = _rt.Spec(
@@ -4386,7 +4386,7 @@ def scan(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorscan-vectorscanop
     """
-    return _rt.build(_op_scan, (dest, accumulated_value, source, initial_value, kind, reduction_dim, inclusive, attributes), loc, ip)
+    return _op_scan.build(loc, ip, dest, accumulated_value, source, initial_value, kind, reduction_dim, inclusive, attributes)
 
 
 _op_shuffle = _rt.Spec(
@@ -4500,7 +4500,7 @@ def shuffle(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorshuffle-vectorshuffleop
     """
-    return _rt.build(_op_shuffle, (vector, v1, v2, mask, attributes), loc, ip)
+    return _op_shuffle.build(loc, ip, vector, v1, v2, mask, attributes)
 
 
 _op_store = _rt.Spec(
@@ -4625,7 +4625,7 @@ def store(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorstore-vectorstoreop
     """
-    return _rt.build(_op_store, (value_to_store, base, indices, nontemporal, alignment, attributes), loc, ip)
+    return _op_store.build(loc, ip, value_to_store, base, indices, nontemporal, alignment, attributes)
 
 
 _op_transfer_write = _rt.Spec(
@@ -4808,7 +4808,7 @@ def transfer_write(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectortransfer_write-vectortransferwriteop
     """
-    return _rt.build(_op_transfer_write, (result, value_to_store, base, indices, mask, permutation_map, in_bounds, attributes), loc, ip)
+    return _op_transfer_write.build(loc, ip, result, value_to_store, base, indices, mask, permutation_map, in_bounds, attributes)
 
 
 _op_insert_strided_slice = _rt.Spec(
@@ -4932,7 +4932,7 @@ def insert_strided_slice(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorinsert_strided_slice-vectorinsertstridedsliceop
     """
-    return _rt.build(_op_insert_strided_slice, (result, value_to_store, dest, offsets, strides, attributes), loc, ip)
+    return _op_insert_strided_slice.build(loc, ip, result, value_to_store, dest, offsets, strides, attributes)
 
 
 _op_scalable_insert = _rt.Spec(
@@ -5041,7 +5041,7 @@ def scalable_insert(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorscalableinsert-vectorscalableinsertop
     """
-    return _rt.build(_op_scalable_insert, (result, value_to_store, dest, pos, attributes), loc, ip)
+    return _op_scalable_insert.build(loc, ip, result, value_to_store, dest, pos, attributes)
 
 
 _op_insert = _rt.Spec(
@@ -5176,7 +5176,7 @@ def insert(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorinsert-vectorinsertop
     """
-    return _rt.build(_op_insert, (result, value_to_store, dest, None, position, None, attributes), loc, ip)
+    return _op_insert.build(loc, ip, result, value_to_store, dest, None, position, None, attributes)
 
 
 _op_transpose = _rt.Spec(
@@ -5278,7 +5278,7 @@ def transpose(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectortranspose-vectortransposeop
     """
-    return _rt.build(_op_transpose, (result, vector, permutation, attributes), loc, ip)
+    return _op_transpose.build(loc, ip, result, vector, permutation, attributes)
 
 
 _op_reduction = _rt.Spec(
@@ -5414,7 +5414,7 @@ def reduction(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorreduction-vectorreductionop
     """
-    return _rt.build(_op_reduction, (dest, vector, acc, kind, fastmath, attributes), loc, ip)
+    return _op_reduction.build(loc, ip, dest, vector, acc, kind, fastmath, attributes)
 
 
 _op_reshape = _rt.Spec(
@@ -5541,7 +5541,7 @@ def reshape(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorreshape-vectorreshapeop
     """
-    return _rt.build(_op_reshape, (result, vector, input_shape, output_shape, fixed_vector_sizes, attributes), loc, ip)
+    return _op_reshape.build(loc, ip, result, vector, input_shape, output_shape, fixed_vector_sizes, attributes)
 
 
 _op_extractelement = _rt.Spec(
@@ -5632,7 +5632,7 @@ def extractelement(
 
     https://mlir.llvm.org/docs/Dialects/Vector/#vectorextractelement-vectorextractelementop
     """
-    return _rt.build(_op_extractelement, (result, vector, position, attributes), loc, ip)
+    return _op_extractelement.build(loc, ip, result, vector, position, attributes)
 
 
 _def_iterator_type_attr = _rt.Definition("#vector.iterator_type", "iterator_type_attr", ("<", ("value", "value"), ">"), ("value", ("enum", IteratorType)))

@@ -406,7 +406,7 @@ def global_get(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaglobal_get-wasmssaglobalgetop
     """
-    return _rt.build(_op_global_get, (global_val, global_, attributes), loc, ip)
+    return _op_global_get.build(loc, ip, global_val, global_, attributes)
 
 
 _op_memory = _rt.Spec(
@@ -505,7 +505,7 @@ def memory(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssamemory-wasmssamemop
     """
-    return _rt.build(_op_memory, (sym_name, limits, exported, attributes), loc, ip)
+    return _op_memory.build(loc, ip, sym_name, limits, exported, attributes)
 
 
 _op_import_mem = _rt.Spec(
@@ -622,7 +622,7 @@ def import_mem(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaimport_mem-wasmssamemimportop
     """
-    return _rt.build(_op_import_mem, (sym_name, module_name, import_name, limits, attributes), loc, ip)
+    return _op_import_mem.build(loc, ip, sym_name, module_name, import_name, limits, attributes)
 
 
 _op_import_table = _rt.Spec(
@@ -739,7 +739,7 @@ def import_table(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaimport_table-wasmssatableimportop
     """
-    return _rt.build(_op_import_table, (sym_name, module_name, import_name, type, attributes), loc, ip)
+    return _op_import_table.build(loc, ip, sym_name, module_name, import_name, type, attributes)
 
 
 _op_import_func = _rt.Spec(
@@ -880,7 +880,7 @@ def import_func(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaimport_func-wasmssafuncimportop
     """
-    return _rt.build(_op_import_func, (sym_name, module_name, import_name, type, arg_attrs, res_attrs, attributes), loc, ip)
+    return _op_import_func.build(loc, ip, sym_name, module_name, import_name, type, arg_attrs, res_attrs, attributes)
 
 
 _op_import_global = _rt.Spec(
@@ -1010,7 +1010,7 @@ def import_global(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaimport_global-wasmssaglobalimportop
     """
-    return _rt.build(_op_import_global, (sym_name, module_name, import_name, type, is_mutable, attributes), loc, ip)
+    return _op_import_global.build(loc, ip, sym_name, module_name, import_name, type, is_mutable, attributes)
 
 
 _op_table = _rt.Spec(
@@ -1109,7 +1109,7 @@ def table(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssatable-wasmssatableop
     """
-    return _rt.build(_op_table, (sym_name, type, exported, attributes), loc, ip)
+    return _op_table.build(loc, ip, sym_name, type, exported, attributes)
 
 
 _op_local = _rt.Spec(
@@ -1189,7 +1189,7 @@ def local(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssalocal-wasmssalocalop
     """
-    return _rt.build(_op_local, (result, type, attributes), loc, ip)
+    return _op_local.build(loc, ip, result, type, attributes)
 
 
 _op_const = _rt.Spec(
@@ -1266,7 +1266,7 @@ def const(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaconst-wasmssaconstop
     """
-    return _rt.build(_op_const, (result, value, attributes), loc, ip)
+    return _op_const.build(loc, ip, result, value, attributes)
 
 
 _op_if_ = _rt.Spec(
@@ -1399,7 +1399,7 @@ def if_(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaif-wasmssaifop
     """
-    return _rt.build(_op_if_, (condition, inputs, attributes), loc, ip, (if_, else_, target))
+    return _op_if_.build(loc, ip, condition, inputs, attributes, if_, else_, target)
 
 
 _op_branch_if = _rt.Spec(
@@ -1517,7 +1517,7 @@ def branch_if(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssabranch_if-wasmssabranchifop
     """
-    return _rt.build(_op_branch_if, (condition, inputs, exit_level, attributes), loc, ip, (else_successor,))
+    return _op_branch_if.build(loc, ip, condition, inputs, exit_level, attributes, else_successor)
 
 
 _op_demote = _rt.Spec(
@@ -1598,7 +1598,7 @@ def demote(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssademote-wasmssademoteop
     """
-    return _rt.build(_op_demote, (result, input, attributes), loc, ip)
+    return _op_demote.build(loc, ip, result, input, attributes)
 
 
 _op_convert_s = _rt.Spec(
@@ -1679,7 +1679,7 @@ def convert_s(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaconvert_s-wasmssaconvertsop
     """
-    return _rt.build(_op_convert_s, (result, input, attributes), loc, ip)
+    return _op_convert_s.build(loc, ip, result, input, attributes)
 
 
 _op_convert_u = _rt.Spec(
@@ -1760,7 +1760,7 @@ def convert_u(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaconvert_u-wasmssaconvertuop
     """
-    return _rt.build(_op_convert_u, (result, input, attributes), loc, ip)
+    return _op_convert_u.build(loc, ip, result, input, attributes)
 
 
 _op_eqz = _rt.Spec(
@@ -1839,7 +1839,7 @@ def eqz(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaeqz-wasmssaeqzop
     """
-    return _rt.build(_op_eqz, (result, input, attributes), loc, ip)
+    return _op_eqz.build(loc, ip, result, input, attributes)
 
 
 _op_wrap = _rt.Spec(
@@ -1920,7 +1920,7 @@ def wrap(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssawrap-wasmssawrapop
     """
-    return _rt.build(_op_wrap, (result, input, attributes), loc, ip)
+    return _op_wrap.build(loc, ip, result, input, attributes)
 
 
 _op_reinterpret = _rt.Spec(
@@ -2002,7 +2002,7 @@ def reinterpret(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssareinterpret-wasmssareinterpretop
     """
-    return _rt.build(_op_reinterpret, (result, input, attributes), loc, ip)
+    return _op_reinterpret.build(loc, ip, result, input, attributes)
 
 
 _op_promote = _rt.Spec(
@@ -2083,7 +2083,7 @@ def promote(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssapromote-wasmssapromoteop
     """
-    return _rt.build(_op_promote, (result, input, attributes), loc, ip)
+    return _op_promote.build(loc, ip, result, input, attributes)
 
 
 _op_extend_i32_s = _rt.Spec(
@@ -2162,7 +2162,7 @@ def extend_i32_s(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaextend_i32_s-wasmssaextendsi32op
     """
-    return _rt.build(_op_extend_i32_s, (result, input, attributes), loc, ip)
+    return _op_extend_i32_s.build(loc, ip, result, input, attributes)
 
 
 _op_extend_i32_u = _rt.Spec(
@@ -2241,7 +2241,7 @@ def extend_i32_u(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaextend_i32_u-wasmssaextendui32op
     """
-    return _rt.build(_op_extend_i32_u, (result, input, attributes), loc, ip)
+    return _op_extend_i32_u.build(loc, ip, result, input, attributes)
 
 
 _op_extend = _rt.Spec(
@@ -2336,7 +2336,7 @@ def extend(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaextend-wasmssaextendlowbitssop
     """
-    return _rt.build(_op_extend, (result, input, bits_to_take, attributes), loc, ip)
+    return _op_extend.build(loc, ip, result, input, bits_to_take, attributes)
 
 
 _op_block_return = _rt.Spec(
@@ -2409,7 +2409,7 @@ def block_return(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssablock_return-wasmssablockreturnop
     """
-    return _rt.build(_op_block_return, (inputs, attributes), loc, ip)
+    return _op_block_return.build(loc, ip, inputs, attributes)
 
 
 _op_block = _rt.Spec(
@@ -2512,7 +2512,7 @@ def block(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssablock-wasmssablockop
     """
-    return _rt.build(_op_block, (inputs, attributes), loc, ip, (body, target))
+    return _op_block.build(loc, ip, inputs, attributes, body, target)
 
 
 _op_loop = _rt.Spec(
@@ -2615,7 +2615,7 @@ def loop(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaloop-wasmssaloopop
     """
-    return _rt.build(_op_loop, (inputs, attributes), loc, ip, (body, target))
+    return _op_loop.build(loc, ip, inputs, attributes, body, target)
 
 
 _op_copysign = _rt.Spec(
@@ -2711,7 +2711,7 @@ def copysign(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssacopysign-wasmssacopysignop
     """
-    return _rt.build(_op_copysign, (result, lhs, rhs, attributes), loc, ip)
+    return _op_copysign.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_div = _rt.Spec(
@@ -2807,7 +2807,7 @@ def div(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssadiv-wasmssadivop
     """
-    return _rt.build(_op_div, (result, lhs, rhs, attributes), loc, ip)
+    return _op_div.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_max = _rt.Spec(
@@ -2903,7 +2903,7 @@ def max(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssamax-wasmssamaxop
     """
-    return _rt.build(_op_max, (result, lhs, rhs, attributes), loc, ip)
+    return _op_max.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_min = _rt.Spec(
@@ -2999,7 +2999,7 @@ def min(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssamin-wasmssaminop
     """
-    return _rt.build(_op_min, (result, lhs, rhs, attributes), loc, ip)
+    return _op_min.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_ge = _rt.Spec(
@@ -3095,7 +3095,7 @@ def ge(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssage-wasmssageop
     """
-    return _rt.build(_op_ge, (result, lhs, rhs, attributes), loc, ip)
+    return _op_ge.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_gt = _rt.Spec(
@@ -3191,7 +3191,7 @@ def gt(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssagt-wasmssagtop
     """
-    return _rt.build(_op_gt, (result, lhs, rhs, attributes), loc, ip)
+    return _op_gt.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_le = _rt.Spec(
@@ -3287,7 +3287,7 @@ def le(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssale-wasmssaleop
     """
-    return _rt.build(_op_le, (result, lhs, rhs, attributes), loc, ip)
+    return _op_le.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_lt = _rt.Spec(
@@ -3383,7 +3383,7 @@ def lt(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssalt-wasmssaltop
     """
-    return _rt.build(_op_lt, (result, lhs, rhs, attributes), loc, ip)
+    return _op_lt.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_ge_si = _rt.Spec(
@@ -3479,7 +3479,7 @@ def ge_si(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssage_si-wasmssagesiop
     """
-    return _rt.build(_op_ge_si, (result, lhs, rhs, attributes), loc, ip)
+    return _op_ge_si.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_ge_ui = _rt.Spec(
@@ -3575,7 +3575,7 @@ def ge_ui(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssage_ui-wasmssageuiop
     """
-    return _rt.build(_op_ge_ui, (result, lhs, rhs, attributes), loc, ip)
+    return _op_ge_ui.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_gt_si = _rt.Spec(
@@ -3671,7 +3671,7 @@ def gt_si(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssagt_si-wasmssagtsiop
     """
-    return _rt.build(_op_gt_si, (result, lhs, rhs, attributes), loc, ip)
+    return _op_gt_si.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_gt_ui = _rt.Spec(
@@ -3767,7 +3767,7 @@ def gt_ui(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssagt_ui-wasmssagtuiop
     """
-    return _rt.build(_op_gt_ui, (result, lhs, rhs, attributes), loc, ip)
+    return _op_gt_ui.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_le_si = _rt.Spec(
@@ -3863,7 +3863,7 @@ def le_si(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssale_si-wasmssalesiop
     """
-    return _rt.build(_op_le_si, (result, lhs, rhs, attributes), loc, ip)
+    return _op_le_si.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_le_ui = _rt.Spec(
@@ -3959,7 +3959,7 @@ def le_ui(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssale_ui-wasmssaleuiop
     """
-    return _rt.build(_op_le_ui, (result, lhs, rhs, attributes), loc, ip)
+    return _op_le_ui.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_lt_si = _rt.Spec(
@@ -4055,7 +4055,7 @@ def lt_si(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssalt_si-wasmssaltsiop
     """
-    return _rt.build(_op_lt_si, (result, lhs, rhs, attributes), loc, ip)
+    return _op_lt_si.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_lt_ui = _rt.Spec(
@@ -4151,7 +4151,7 @@ def lt_ui(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssalt_ui-wasmssaltuiop
     """
-    return _rt.build(_op_lt_ui, (result, lhs, rhs, attributes), loc, ip)
+    return _op_lt_ui.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_eq = _rt.Spec(
@@ -4247,7 +4247,7 @@ def eq(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaeq-wasmssaeqop
     """
-    return _rt.build(_op_eq, (result, lhs, rhs, attributes), loc, ip)
+    return _op_eq.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_ne = _rt.Spec(
@@ -4343,7 +4343,7 @@ def ne(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssane-wasmssaneop
     """
-    return _rt.build(_op_ne, (result, lhs, rhs, attributes), loc, ip)
+    return _op_ne.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_div_si = _rt.Spec(
@@ -4439,7 +4439,7 @@ def div_si(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssadiv_si-wasmssadivsiop
     """
-    return _rt.build(_op_div_si, (result, lhs, rhs, attributes), loc, ip)
+    return _op_div_si.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_div_ui = _rt.Spec(
@@ -4535,7 +4535,7 @@ def div_ui(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssadiv_ui-wasmssadivuiop
     """
-    return _rt.build(_op_div_ui, (result, lhs, rhs, attributes), loc, ip)
+    return _op_div_ui.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_rem_si = _rt.Spec(
@@ -4631,7 +4631,7 @@ def rem_si(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssarem_si-wasmssaremsiop
     """
-    return _rt.build(_op_rem_si, (result, lhs, rhs, attributes), loc, ip)
+    return _op_rem_si.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_rem_ui = _rt.Spec(
@@ -4727,7 +4727,7 @@ def rem_ui(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssarem_ui-wasmssaremuiop
     """
-    return _rt.build(_op_rem_ui, (result, lhs, rhs, attributes), loc, ip)
+    return _op_rem_ui.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_add = _rt.Spec(
@@ -4824,7 +4824,7 @@ def add(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaadd-wasmssaaddop
     """
-    return _rt.build(_op_add, (result, lhs, rhs, attributes), loc, ip)
+    return _op_add.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_and_ = _rt.Spec(
@@ -4921,7 +4921,7 @@ def and_(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaand-wasmssaandop
     """
-    return _rt.build(_op_and_, (result, lhs, rhs, attributes), loc, ip)
+    return _op_and_.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_mul = _rt.Spec(
@@ -5018,7 +5018,7 @@ def mul(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssamul-wasmssamulop
     """
-    return _rt.build(_op_mul, (result, lhs, rhs, attributes), loc, ip)
+    return _op_mul.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_or_ = _rt.Spec(
@@ -5115,7 +5115,7 @@ def or_(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaor-wasmssaorop
     """
-    return _rt.build(_op_or_, (result, lhs, rhs, attributes), loc, ip)
+    return _op_or_.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_sub = _rt.Spec(
@@ -5212,7 +5212,7 @@ def sub(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssasub-wasmssasubop
     """
-    return _rt.build(_op_sub, (result, lhs, rhs, attributes), loc, ip)
+    return _op_sub.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_xor = _rt.Spec(
@@ -5309,7 +5309,7 @@ def xor(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaxor-wasmssaxorop
     """
-    return _rt.build(_op_xor, (result, lhs, rhs, attributes), loc, ip)
+    return _op_xor.build(loc, ip, result, lhs, rhs, attributes)
 
 
 _op_local_get = _rt.Spec(
@@ -5389,7 +5389,7 @@ def local_get(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssalocal_get-wasmssalocalgetop
     """
-    return _rt.build(_op_local_get, (result, local_var, attributes), loc, ip)
+    return _op_local_get.build(loc, ip, result, local_var, attributes)
 
 
 _op_local_tee = _rt.Spec(
@@ -5485,7 +5485,7 @@ def local_tee(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssalocal_tee-wasmssalocalteeop
     """
-    return _rt.build(_op_local_tee, (result, local_var, value, attributes), loc, ip)
+    return _op_local_tee.build(loc, ip, result, local_var, value, attributes)
 
 
 _op_local_set = _rt.Spec(
@@ -5573,7 +5573,7 @@ def local_set(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssalocal_set-wasmssalocalsetop
     """
-    return _rt.build(_op_local_set, (local_var, value, attributes), loc, ip)
+    return _op_local_set.build(loc, ip, local_var, value, attributes)
 
 
 _op_return_ = _rt.Spec(
@@ -5646,7 +5646,7 @@ def return_(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssareturn-wasmssareturnop
     """
-    return _rt.build(_op_return_, (operands, attributes), loc, ip)
+    return _op_return_.build(loc, ip, operands, attributes)
 
 
 _op_call = _rt.Spec(
@@ -5754,7 +5754,7 @@ def call(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssacall-wasmssafunccallop
     """
-    return _rt.build(_op_call, (results, operands, callee, attributes), loc, ip)
+    return _op_call.build(loc, ip, results, operands, callee, attributes)
 
 
 _op_abs = _rt.Spec(
@@ -5834,7 +5834,7 @@ def abs(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaabs-wasmssaabsop
     """
-    return _rt.build(_op_abs, (result, src, attributes), loc, ip)
+    return _op_abs.build(loc, ip, result, src, attributes)
 
 
 _op_ceil = _rt.Spec(
@@ -5914,7 +5914,7 @@ def ceil(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaceil-wasmssaceilop
     """
-    return _rt.build(_op_ceil, (result, src, attributes), loc, ip)
+    return _op_ceil.build(loc, ip, result, src, attributes)
 
 
 _op_floor = _rt.Spec(
@@ -5994,7 +5994,7 @@ def floor(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssafloor-wasmssafloorop
     """
-    return _rt.build(_op_floor, (result, src, attributes), loc, ip)
+    return _op_floor.build(loc, ip, result, src, attributes)
 
 
 _op_neg = _rt.Spec(
@@ -6074,7 +6074,7 @@ def neg(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaneg-wasmssanegop
     """
-    return _rt.build(_op_neg, (result, src, attributes), loc, ip)
+    return _op_neg.build(loc, ip, result, src, attributes)
 
 
 _op_sqrt = _rt.Spec(
@@ -6154,7 +6154,7 @@ def sqrt(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssasqrt-wasmssasqrtop
     """
-    return _rt.build(_op_sqrt, (result, src, attributes), loc, ip)
+    return _op_sqrt.build(loc, ip, result, src, attributes)
 
 
 _op_trunc = _rt.Spec(
@@ -6234,7 +6234,7 @@ def trunc(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssatrunc-wasmssatruncop
     """
-    return _rt.build(_op_trunc, (result, src, attributes), loc, ip)
+    return _op_trunc.build(loc, ip, result, src, attributes)
 
 
 _op_clz = _rt.Spec(
@@ -6314,7 +6314,7 @@ def clz(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaclz-wasmssaclzop
     """
-    return _rt.build(_op_clz, (result, src, attributes), loc, ip)
+    return _op_clz.build(loc, ip, result, src, attributes)
 
 
 _op_ctz = _rt.Spec(
@@ -6394,7 +6394,7 @@ def ctz(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssactz-wasmssactzop
     """
-    return _rt.build(_op_ctz, (result, src, attributes), loc, ip)
+    return _op_ctz.build(loc, ip, result, src, attributes)
 
 
 _op_popcnt = _rt.Spec(
@@ -6474,7 +6474,7 @@ def popcnt(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssapopcnt-wasmssapopcntop
     """
-    return _rt.build(_op_popcnt, (result, src, attributes), loc, ip)
+    return _op_popcnt.build(loc, ip, result, src, attributes)
 
 
 _op_rotl = _rt.Spec(
@@ -6570,7 +6570,7 @@ def rotl(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssarotl-wasmssarotlop
     """
-    return _rt.build(_op_rotl, (result, val, bits, attributes), loc, ip)
+    return _op_rotl.build(loc, ip, result, val, bits, attributes)
 
 
 _op_rotr = _rt.Spec(
@@ -6666,7 +6666,7 @@ def rotr(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssarotr-wasmssarotrop
     """
-    return _rt.build(_op_rotr, (result, val, bits, attributes), loc, ip)
+    return _op_rotr.build(loc, ip, result, val, bits, attributes)
 
 
 _op_shl = _rt.Spec(
@@ -6762,7 +6762,7 @@ def shl(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssashl-wasmssashlop
     """
-    return _rt.build(_op_shl, (result, val, bits, attributes), loc, ip)
+    return _op_shl.build(loc, ip, result, val, bits, attributes)
 
 
 _op_shr_s = _rt.Spec(
@@ -6858,7 +6858,7 @@ def shr_s(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssashr_s-wasmssashrsop
     """
-    return _rt.build(_op_shr_s, (result, val, bits, attributes), loc, ip)
+    return _op_shr_s.build(loc, ip, result, val, bits, attributes)
 
 
 _op_shr_u = _rt.Spec(
@@ -6954,7 +6954,7 @@ def shr_u(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssashr_u-wasmssashruop
     """
-    return _rt.build(_op_shr_u, (result, val, bits, attributes), loc, ip)
+    return _op_shr_u.build(loc, ip, result, val, bits, attributes)
 
 
 _op_func = _rt.Spec(
@@ -7093,7 +7093,7 @@ def func(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssafunc-wasmssafuncop
     """
-    return _rt.build(_op_func, (sym_name, function_type, arg_attrs, res_attrs, exported, attributes), loc, ip, (body,))
+    return _op_func.build(loc, ip, sym_name, function_type, arg_attrs, res_attrs, exported, attributes, body)
 
 
 _op_global_ = _rt.Spec(
@@ -7221,7 +7221,7 @@ def global_(
 
     https://mlir.llvm.org/docs/Dialects/WasmSSAOps/#wasmssaglobal-wasmssaglobalop
     """
-    return _rt.build(_op_global_, (sym_name, type, is_mutable, exported, attributes), loc, ip, (initializer,))
+    return _op_global_.build(loc, ip, sym_name, type, is_mutable, exported, attributes, initializer)
 
 
 _def_externref_type = _rt.Definition("!wasmssa.externref", "externref_type", (), on={19: None})

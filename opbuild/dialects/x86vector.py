@@ -192,7 +192,7 @@ def avx_bcst_to_f32_packed(
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxbcst_to_f32packed-x86vectorbcsttopackedf32op
     """
-    return _rt.build(_op_avx_bcst_to_f32_packed, (dst, a, attributes), loc, ip)
+    return _op_avx_bcst_to_f32_packed.build(loc, ip, dst, a, attributes)
 
 
 _op_avx_cvt_packed_even_indexed_to_f32 = _rt.Spec(
@@ -279,7 +279,7 @@ def avx_cvt_packed_even_indexed_to_f32(
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxcvtpackedevenindexed_to_f32-x86vectorcvtpackedevenindexedtof32op
     """
-    return _rt.build(_op_avx_cvt_packed_even_indexed_to_f32, (dst, a, attributes), loc, ip)
+    return _op_avx_cvt_packed_even_indexed_to_f32.build(loc, ip, dst, a, attributes)
 
 
 _op_avx_cvt_packed_odd_indexed_to_f32 = _rt.Spec(
@@ -366,7 +366,7 @@ def avx_cvt_packed_odd_indexed_to_f32(
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxcvtpackedoddindexed_to_f32-x86vectorcvtpackedoddindexedtof32op
     """
-    return _rt.build(_op_avx_cvt_packed_odd_indexed_to_f32, (dst, a, attributes), loc, ip)
+    return _op_avx_cvt_packed_odd_indexed_to_f32.build(loc, ip, dst, a, attributes)
 
 
 _op_avx_rsqrt = _rt.Spec(
@@ -450,7 +450,7 @@ def avx_rsqrt(
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxrsqrt-x86vectorrsqrtop
     """
-    return _rt.build(_op_avx_rsqrt, (b, a, attributes), loc, ip)
+    return _op_avx_rsqrt.build(loc, ip, b, a, attributes)
 
 
 _op_avx512_cvt_packed_f32_to_bf16 = _rt.Spec(
@@ -537,7 +537,7 @@ def avx512_cvt_packed_f32_to_bf16(
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravx512cvtpackedf32_to_bf16-x86vectorcvtpackedf32tobf16op
     """
-    return _rt.build(_op_avx512_cvt_packed_f32_to_bf16, (dst, a, attributes), loc, ip)
+    return _op_avx512_cvt_packed_f32_to_bf16.build(loc, ip, dst, a, attributes)
 
 
 _op_avx512_vp2intersect = _rt.Spec(
@@ -650,7 +650,7 @@ def avx512_vp2intersect(
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravx512vp2intersect-x86vectorvp2intersectop
     """
-    return _rt.build(_op_avx512_vp2intersect, (k1, k2, a, b, attributes), loc, ip)
+    return _op_avx512_vp2intersect.build(loc, ip, k1, k2, a, b, attributes)
 
 
 _op_avx_intr_dot = _rt.Spec(
@@ -750,7 +750,7 @@ def avx_intr_dot(
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxintrdot-x86vectordotop
     """
-    return _rt.build(_op_avx_intr_dot, (res, a, b, attributes), loc, ip)
+    return _op_avx_intr_dot.build(loc, ip, res, a, b, attributes)
 
 
 _op_avx512_mask_compress = _rt.Spec(
@@ -876,7 +876,7 @@ def avx512_mask_compress(
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravx512maskcompress-x86vectormaskcompressop
     """
-    return _rt.build(_op_avx512_mask_compress, (dst, k, a, src, constant_src, attributes), loc, ip)
+    return _op_avx512_mask_compress.build(loc, ip, dst, k, a, src, constant_src, attributes)
 
 
 _op_avx512_dot = _rt.Spec(
@@ -992,7 +992,7 @@ def avx512_dot(
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravx512dot-x86vectordotbf16op
     """
-    return _rt.build(_op_avx512_dot, (dst, src, a, b, attributes), loc, ip)
+    return _op_avx512_dot.build(loc, ip, dst, src, a, b, attributes)
 
 
 _op_avx512_mask_scalef = _rt.Spec(
@@ -1137,7 +1137,7 @@ def avx512_mask_scalef(
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravx512maskscalef-x86vectormaskscalefop
     """
-    return _rt.build(_op_avx512_mask_scalef, (dst, src, a, b, k, rounding, attributes), loc, ip)
+    return _op_avx512_mask_scalef.build(loc, ip, dst, src, a, b, k, rounding, attributes)
 
 
 _op_avx512_mask_rndscale = _rt.Spec(
@@ -1282,7 +1282,7 @@ def avx512_mask_rndscale(
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravx512maskrndscale-x86vectormaskrndscaleop
     """
-    return _rt.build(_op_avx512_mask_rndscale, (dst, src, k, a, imm, rounding, attributes), loc, ip)
+    return _op_avx512_mask_rndscale.build(loc, ip, dst, src, k, a, imm, rounding, attributes)
 
 
 _op_avx_dot_i8 = _rt.Spec(
@@ -1398,4 +1398,4 @@ def avx_dot_i8(
 
     https://mlir.llvm.org/docs/Dialects/X86Vector/#x86vectoravxdoti8-x86vectordotint8op
     """
-    return _rt.build(_op_avx_dot_i8, (dst, w, a, b, attributes), loc, ip)
+    return _op_avx_dot_i8.build(loc, ip, dst, w, a, b, attributes)

@@ -310,7 +310,7 @@ def fence(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpufence-xegpufenceop
     """
-    return _rt.build(_op_fence, (memory_kind, fence_scope, attributes), loc, ip)
+    return _op_fence.build(loc, ip, memory_kind, fence_scope, attributes)
 
 
 _op_alloc_nbarrier = _rt.Spec(
@@ -380,7 +380,7 @@ def alloc_nbarrier(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpualloc_nbarrier-xegpuallocnbarrierop
     """
-    return _rt.build(_op_alloc_nbarrier, (nbarrier_num, attributes), loc, ip)
+    return _op_alloc_nbarrier.build(loc, ip, nbarrier_num, attributes)
 
 
 _op_store_matrix = _rt.Spec(
@@ -522,7 +522,7 @@ def store_matrix(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpustore_matrix-xegpustorematrixop
     """
-    return _rt.build(_op_store_matrix, (data, mem_desc, offsets, const_offsets, subgroup_block_io, layout, attributes), loc, ip)
+    return _op_store_matrix.build(loc, ip, data, mem_desc, offsets, const_offsets, subgroup_block_io, layout, attributes)
 
 
 _op_dpas = _rt.Spec(
@@ -670,7 +670,7 @@ def dpas(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpudpas-xegpudpasop
     """
-    return _rt.build(_op_dpas, (result, lhs, rhs, acc, layout_a, layout_b, layout_cd, attributes), loc, ip)
+    return _op_dpas.build(loc, ip, result, lhs, rhs, acc, layout_a, layout_b, layout_cd, attributes)
 
 
 _op_load_matrix = _rt.Spec(
@@ -812,7 +812,7 @@ def load_matrix(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuload_matrix-xegpuloadmatrixop
     """
-    return _rt.build(_op_load_matrix, (res, mem_desc, offsets, const_offsets, subgroup_block_io, layout, attributes), loc, ip)
+    return _op_load_matrix.build(loc, ip, res, mem_desc, offsets, const_offsets, subgroup_block_io, layout, attributes)
 
 
 _op_nbarrier_arrive = _rt.Spec(
@@ -882,7 +882,7 @@ def nbarrier_arrive(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpunbarrier_arrive-xegpunbarrierarriveop
     """
-    return _rt.build(_op_nbarrier_arrive, (nbarrier, attributes), loc, ip)
+    return _op_nbarrier_arrive.build(loc, ip, nbarrier, attributes)
 
 
 _op_nbarrier_wait = _rt.Spec(
@@ -952,7 +952,7 @@ def nbarrier_wait(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpunbarrier_wait-xegpunbarrierwaitop
     """
-    return _rt.build(_op_nbarrier_wait, (nbarrier, attributes), loc, ip)
+    return _op_nbarrier_wait.build(loc, ip, nbarrier, attributes)
 
 
 _op_init_nbarrier = _rt.Spec(
@@ -1047,7 +1047,7 @@ def init_nbarrier(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuinit_nbarrier-xegpuinitnbarrierop
     """
-    return _rt.build(_op_init_nbarrier, (result, nbarrier_id, participant_thread_num, attributes), loc, ip)
+    return _op_init_nbarrier.build(loc, ip, result, nbarrier_id, participant_thread_num, attributes)
 
 
 _op_create_mem_desc = _rt.Spec(
@@ -1135,7 +1135,7 @@ def create_mem_desc(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpucreate_mem_desc-xegpucreatememdescop
     """
-    return _rt.build(_op_create_mem_desc, (mem_desc, source, attributes), loc, ip)
+    return _op_create_mem_desc.build(loc, ip, mem_desc, source, attributes)
 
 
 _op_convert_layout = _rt.Spec(
@@ -1250,7 +1250,7 @@ def convert_layout(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuconvert_layout-xegpuconvertlayoutop
     """
-    return _rt.build(_op_convert_layout, (result, source, input_layout, target_layout, attributes), loc, ip)
+    return _op_convert_layout.build(loc, ip, result, source, input_layout, target_layout, attributes)
 
 
 _op_create_tdesc = _rt.Spec(
@@ -1353,7 +1353,7 @@ def create_tdesc(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpucreate_tdesc-xegpucreatedescop
     """
-    return _rt.build(_op_create_tdesc, (tensor_desc, source, offsets, attributes), loc, ip)
+    return _op_create_tdesc.build(loc, ip, tensor_desc, source, offsets, attributes)
 
 
 _op_prefetch = _rt.Spec(
@@ -1497,7 +1497,7 @@ def prefetch(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuprefetch-xegpuprefetchop
     """
-    return _rt.build(_op_prefetch, (source, offsets, l1_hint, l2_hint, l3_hint, offset_align_byte, layout, attributes), loc, ip)
+    return _op_prefetch.build(loc, ip, source, offsets, l1_hint, l2_hint, l3_hint, offset_align_byte, layout, attributes)
 
 
 _op_load = _rt.Spec(
@@ -1672,7 +1672,7 @@ def load(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuload-xegpuloadgatherop
     """
-    return _rt.build(_op_load, (value, source, offsets, mask, chunk_size, l1_hint, l2_hint, l3_hint, layout, attributes), loc, ip)
+    return _op_load.build(loc, ip, value, source, offsets, mask, chunk_size, l1_hint, l2_hint, l3_hint, layout, attributes)
 
 
 _op_create_nd_tdesc = _rt.Spec(
@@ -1841,7 +1841,7 @@ def create_nd_tdesc(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpucreate_nd_tdesc-xegpucreatenddescop
     """
-    return _rt.build(_op_create_nd_tdesc, (tensor_desc, source, offsets, shape, strides, const_offsets, const_shape, const_strides, attributes), loc, ip)
+    return _op_create_nd_tdesc.build(loc, ip, tensor_desc, source, offsets, shape, strides, const_offsets, const_shape, const_strides, attributes)
 
 
 _op_atomic_rmw = _rt.Spec(
@@ -1982,7 +1982,7 @@ def atomic_rmw(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuatomic_rmw-xegpuatomicrmwop
     """
-    return _rt.build(_op_atomic_rmw, (result, tensor_desc, mask, value, kind, layout, attributes), loc, ip)
+    return _op_atomic_rmw.build(loc, ip, result, tensor_desc, mask, value, kind, layout, attributes)
 
 
 _op_update_offset = _rt.Spec(
@@ -2080,7 +2080,7 @@ def update_offset(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuupdate_offset-xegpuupdateoffsetop
     """
-    return _rt.build(_op_update_offset, (result, tensor_desc, offsets, attributes), loc, ip)
+    return _op_update_offset.build(loc, ip, result, tensor_desc, offsets, attributes)
 
 
 _op_update_nd_offset = _rt.Spec(
@@ -2192,7 +2192,7 @@ def update_nd_offset(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuupdate_nd_offset-xegpuupdatendoffsetop
     """
-    return _rt.build(_op_update_nd_offset, (result, tensor_desc, offsets, const_offsets, attributes), loc, ip)
+    return _op_update_nd_offset.build(loc, ip, result, tensor_desc, offsets, const_offsets, attributes)
 
 
 _op_prefetch_nd = _rt.Spec(
@@ -2338,7 +2338,7 @@ def prefetch_nd(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuprefetch_nd-xegpuprefetchndop
     """
-    return _rt.build(_op_prefetch_nd, (tensor_desc, offsets, const_offsets, l1_hint, l2_hint, l3_hint, layout, attributes), loc, ip)
+    return _op_prefetch_nd.build(loc, ip, tensor_desc, offsets, const_offsets, l1_hint, l2_hint, l3_hint, layout, attributes)
 
 
 _op_load_nd = _rt.Spec(
@@ -2524,7 +2524,7 @@ def load_nd(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpuload_nd-xegpuloadndop
     """
-    return _rt.build(_op_load_nd, (value, tensor_desc, offsets, const_offsets, packed, transpose, l1_hint, l2_hint, l3_hint, layout, attributes), loc, ip)
+    return _op_load_nd.build(loc, ip, value, tensor_desc, offsets, const_offsets, packed, transpose, l1_hint, l2_hint, l3_hint, layout, attributes)
 
 
 _op_store = _rt.Spec(
@@ -2699,7 +2699,7 @@ def store(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpustore-xegpustorescatterop
     """
-    return _rt.build(_op_store, (value, dest, offsets, mask, chunk_size, l1_hint, l2_hint, l3_hint, layout, attributes), loc, ip)
+    return _op_store.build(loc, ip, value, dest, offsets, mask, chunk_size, l1_hint, l2_hint, l3_hint, layout, attributes)
 
 
 _op_store_nd = _rt.Spec(
@@ -2861,7 +2861,7 @@ def store_nd(
 
     https://mlir.llvm.org/docs/Dialects/XeGPU/#xegpustore_nd-xegpustorendop
     """
-    return _rt.build(_op_store_nd, (value, tensor_desc, offsets, const_offsets, l1_hint, l2_hint, l3_hint, layout, attributes), loc, ip)
+    return _op_store_nd.build(loc, ip, value, tensor_desc, offsets, const_offsets, l1_hint, l2_hint, l3_hint, layout, attributes)
 
 
 _def_mem_desc_type = _rt.Definition("!xegpu.mem_desc", "mem_desc_type", ("<", ("value", "shape"), ("value", "element_type"), ("optional", ("mem_layout",), (",", ("qualified", "mem_layout")), ()), ">"), ("shape", ("shape", ("size", 0, False), True)), ("element_type", ("type",)), ("mem_layout", ("defined", "#xegpu.mem_layout"), None), on={19: None})

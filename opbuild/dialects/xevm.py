@@ -318,7 +318,7 @@ def group_count_x(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_countx-xevmgriddimxop
     """
-    return _rt.build(_op_group_count_x, (res, range, attributes), loc, ip)
+    return _op_group_count_x.build(loc, ip, res, range, attributes)
 
 
 _op_group_count_y = _rt.Spec(
@@ -401,7 +401,7 @@ def group_count_y(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_county-xevmgriddimyop
     """
-    return _rt.build(_op_group_count_y, (res, range, attributes), loc, ip)
+    return _op_group_count_y.build(loc, ip, res, range, attributes)
 
 
 _op_group_count_z = _rt.Spec(
@@ -484,7 +484,7 @@ def group_count_z(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_countz-xevmgriddimzop
     """
-    return _rt.build(_op_group_count_z, (res, range, attributes), loc, ip)
+    return _op_group_count_z.build(loc, ip, res, range, attributes)
 
 
 _op_group_id_x = _rt.Spec(
@@ -567,7 +567,7 @@ def group_id_x(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_idx-xevmworkgroupidxop
     """
-    return _rt.build(_op_group_id_x, (res, range, attributes), loc, ip)
+    return _op_group_id_x.build(loc, ip, res, range, attributes)
 
 
 _op_group_id_y = _rt.Spec(
@@ -650,7 +650,7 @@ def group_id_y(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_idy-xevmworkgroupidyop
     """
-    return _rt.build(_op_group_id_y, (res, range, attributes), loc, ip)
+    return _op_group_id_y.build(loc, ip, res, range, attributes)
 
 
 _op_group_id_z = _rt.Spec(
@@ -733,7 +733,7 @@ def group_id_z(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmgroup_idz-xevmworkgroupidzop
     """
-    return _rt.build(_op_group_id_z, (res, range, attributes), loc, ip)
+    return _op_group_id_z.build(loc, ip, res, range, attributes)
 
 
 _op_lane_id = _rt.Spec(
@@ -816,7 +816,7 @@ def lane_id(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlane_id-xevmlaneidop
     """
-    return _rt.build(_op_lane_id, (res, range, attributes), loc, ip)
+    return _op_lane_id.build(loc, ip, res, range, attributes)
 
 
 _op_local_id_x = _rt.Spec(
@@ -899,7 +899,7 @@ def local_id_x(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_idx-xevmworkitemidxop
     """
-    return _rt.build(_op_local_id_x, (res, range, attributes), loc, ip)
+    return _op_local_id_x.build(loc, ip, res, range, attributes)
 
 
 _op_local_id_y = _rt.Spec(
@@ -982,7 +982,7 @@ def local_id_y(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_idy-xevmworkitemidyop
     """
-    return _rt.build(_op_local_id_y, (res, range, attributes), loc, ip)
+    return _op_local_id_y.build(loc, ip, res, range, attributes)
 
 
 _op_local_id_z = _rt.Spec(
@@ -1065,7 +1065,7 @@ def local_id_z(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_idz-xevmworkitemidzop
     """
-    return _rt.build(_op_local_id_z, (res, range, attributes), loc, ip)
+    return _op_local_id_z.build(loc, ip, res, range, attributes)
 
 
 _op_local_size_x = _rt.Spec(
@@ -1148,7 +1148,7 @@ def local_size_x(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_sizex-xevmworkgroupdimxop
     """
-    return _rt.build(_op_local_size_x, (res, range, attributes), loc, ip)
+    return _op_local_size_x.build(loc, ip, res, range, attributes)
 
 
 _op_local_size_y = _rt.Spec(
@@ -1231,7 +1231,7 @@ def local_size_y(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_sizey-xevmworkgroupdimyop
     """
-    return _rt.build(_op_local_size_y, (res, range, attributes), loc, ip)
+    return _op_local_size_y.build(loc, ip, res, range, attributes)
 
 
 _op_local_size_z = _rt.Spec(
@@ -1314,7 +1314,7 @@ def local_size_z(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmlocal_sizez-xevmworkgroupdimzop
     """
-    return _rt.build(_op_local_size_z, (res, range, attributes), loc, ip)
+    return _op_local_size_z.build(loc, ip, res, range, attributes)
 
 
 _op_subgroup_id = _rt.Spec(
@@ -1397,7 +1397,7 @@ def subgroup_id(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmsubgroup_id-xevmsubgroupidop
     """
-    return _rt.build(_op_subgroup_id, (res, range, attributes), loc, ip)
+    return _op_subgroup_id.build(loc, ip, res, range, attributes)
 
 
 _op_subgroup_size = _rt.Spec(
@@ -1480,7 +1480,7 @@ def subgroup_size(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmsubgroup_size-xevmsubgroupsizeop
     """
-    return _rt.build(_op_subgroup_size, (res, range, attributes), loc, ip)
+    return _op_subgroup_size.build(loc, ip, res, range, attributes)
 
 
 _op_memfence = _rt.Spec(
@@ -1563,7 +1563,7 @@ def memfence(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmmemfence-xevmmemfenceop
     """
-    return _rt.build(_op_memfence, (scope, addrspace, attributes), loc, ip)
+    return _op_memfence.build(loc, ip, scope, addrspace, attributes)
 
 
 _op_mma = _rt.Spec(
@@ -1711,7 +1711,7 @@ def mma(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmmma-xevmmmaop
     """
-    return _rt.build(_op_mma, (d, a, b, c, shape, types, attributes), loc, ip)
+    return _op_mma.build(loc, ip, d, a, b, c, shape, types, attributes)
 
 
 _op_blockload = _rt.Spec(
@@ -1814,7 +1814,7 @@ def blockload(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmblockload-xevmblockloadop
     """
-    return _rt.build(_op_blockload, (res, ptr, cache_control, attributes), loc, ip)
+    return _op_blockload.build(loc, ip, res, ptr, cache_control, attributes)
 
 
 _op_prefetch = _rt.Spec(
@@ -1900,7 +1900,7 @@ def prefetch(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmprefetch-xevmprefetchop
     """
-    return _rt.build(_op_prefetch, (ptr, cache_control, attributes), loc, ip)
+    return _op_prefetch.build(loc, ip, ptr, cache_control, attributes)
 
 
 _op_blockprefetch2d = _rt.Spec(
@@ -2122,7 +2122,7 @@ def blockprefetch2d(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmblockprefetch2d-xevmblockprefetch2dop
     """
-    return _rt.build(_op_blockprefetch2d, (ptr, base_width, base_height, base_pitch, x, y, elem_size_in_bits, tile_width, tile_height, v_blocks, cache_control, attributes), loc, ip)
+    return _op_blockprefetch2d.build(loc, ip, ptr, base_width, base_height, base_pitch, x, y, elem_size_in_bits, tile_width, tile_height, v_blocks, cache_control, attributes)
 
 
 _op_blockload2d = _rt.Spec(
@@ -2390,7 +2390,7 @@ def blockload2d(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmblockload2d-xevmblockload2dop
     """
-    return _rt.build(_op_blockload2d, (res, ptr, base_width, base_height, base_pitch, x, y, elem_size_in_bits, tile_width, tile_height, v_blocks, transpose, pack_register, cache_control, attributes), loc, ip)
+    return _op_blockload2d.build(loc, ip, res, ptr, base_width, base_height, base_pitch, x, y, elem_size_in_bits, tile_width, tile_height, v_blocks, transpose, pack_register, cache_control, attributes)
 
 
 _op_blockstore2d = _rt.Spec(
@@ -2613,7 +2613,7 @@ def blockstore2d(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmblockstore2d-xevmblockstore2dop
     """
-    return _rt.build(_op_blockstore2d, (ptr, base_width, base_height, base_pitch, x, y, stored_val, elem_size_in_bits, tile_width, tile_height, cache_control, attributes), loc, ip)
+    return _op_blockstore2d.build(loc, ip, ptr, base_width, base_height, base_pitch, x, y, stored_val, elem_size_in_bits, tile_width, tile_height, cache_control, attributes)
 
 
 _op_blockstore = _rt.Spec(
@@ -2716,7 +2716,7 @@ def blockstore(
 
     https://mlir.llvm.org/docs/Dialects/XeVMDialect/#xevmblockstore-xevmblockstoreop
     """
-    return _rt.build(_op_blockstore, (ptr, val, cache_control, attributes), loc, ip)
+    return _op_blockstore.build(loc, ip, ptr, val, cache_control, attributes)
 
 
 _def_addr_space_attr = _rt.Definition("#xevm.addr_space", "addr_space_attr", ("<", ("value", "value"), ">"), ("value", ("enum", AddrSpace)), on={19: None})
