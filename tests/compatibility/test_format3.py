@@ -14,10 +14,11 @@ from tests.compatibility.test_format2 import EXPECTED, HERE, USER
 from tests.support import assert_ir, mypy, python
 
 
-@pytest.fixture
-def user(tmp_path):
-    for package in ("format3", "format3_upstream"):
-        shutil.copytree(HERE / package, tmp_path / package)
+# The format has two ways for a function to build its op: through `_rt.build`, and through its spec.
+@pytest.fixture(params=["format3", "format3_by_spec"])
+def user(tmp_path, request):
+    shutil.copytree(HERE / request.param, tmp_path / "format3")
+    shutil.copytree(HERE / "format3_upstream", tmp_path / "format3_upstream")
     (tmp_path / "user.py").write_text(USER.read_text().replace("format2", "format3"))
     return tmp_path / "user.py"
 
