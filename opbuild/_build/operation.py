@@ -17,7 +17,6 @@ from opbuild._host.bindings import ir
 from opbuild._ops import registry
 from opbuild._ops.draft import Draft
 from opbuild._ops.spec import Spec
-from opbuild._queries.symbols import references
 
 _Returned = TypeVar("_Returned")
 
@@ -49,14 +48,7 @@ _WITHOUT_REGIONS = """\
 # 4. Placement. The op starts in no block, so that an interrupt can't leave it in one.
 operation = create(name, results, operands, attributes or None, None, 0, location, False)
 try:
-    if place.is_ended or references:
-        make_room(operation, place)
-    try:
-        place.ip.insert(operation)
-    except IndexError:
-        raise too_late(operation) from None
-    if place.numbers:
-        operation.is_before_in_block(operation)
+    insert(operation, place)
     # 6. Verification
 {ending}\
     if place.transaction is not thread.transaction:
@@ -163,8 +155,8 @@ def _results_of(spec: Spec, operation: ir.Operation, at: site.Site, as_view: boo
 _NAMES: dict[str, object] = {
     "with_constants": _with_constants, "construct": _construct, "results_of": _results_of, "new": object.__new__,
     "active_context": bindings.active_context, "active_location": bindings.active_location, "create": bindings.create,
-    "locate": locate, "frame": sys._getframe, "thread": thread, "record": journal.record, "references": references,
-    "make_room": placement.make_room, "too_late": placement.too_late, "finish": placement.finish,
+    "locate": locate, "frame": sys._getframe, "thread": thread, "record": journal.record,
+    "insert": placement.insert, "finish": placement.finish,
     "REJECTIONS": diagnostics.REJECTIONS, "rejection": diagnostics.rejection, **site.NAMES,
 }  # fmt: skip
 Spec.specialise = _specialise

@@ -50,23 +50,19 @@ def create(
 
 
 def insert(operation: ir.Operation, site: Site) -> None:
-    if site.is_ended or references:
-        make_room(operation, site)
+    if site.is_ended and (last := structure.last_of(site.block)) is not None and _ends_block(last):
+        raise _too_late(operation)
     try:
         site.ip.insert(operation)
     except IndexError:
-        raise too_late(operation) from None
+        raise _too_late(operation) from None
+    if references:
+        references.clear()
     if site.numbers:
         operation.is_before_in_block(operation)
 
 
-def make_room(operation: ir.Operation, site: Site) -> None:
-    if site.is_ended and (last := structure.last_of(site.block)) is not None and _ends_block(last):
-        raise too_late(operation)
-    references.clear()
-
-
-def too_late(operation: ir.Operation) -> BuildError:
+def _too_late(operation: ir.Operation) -> BuildError:
     return BuildError(f"{operation.name}: the block already ends with a terminator, so nothing can be added after it")
 
 
