@@ -168,6 +168,7 @@ def _op(
     same_types += [tuple(by_name[name].name for name in group) for group in override.same_types]
     if "attribute_result" in op.traits and op.attributes:
         same_types.append((renamed[op.attributes[0].name], *(field.name for field in fields if field.role == "result")))
+    lists = {field.name for field in fields if field.arity == "variadic"}
     relations = [(tie, renamed[one], renamed[other]) for tie, one, other in op.relations if {one, other} <= {*renamed}]
     relations += [(tie, by_name[one].name, by_name[other].name) for tie, one, other in override.relations]
     if unknown := override.notes.keys() - {field.name for field in (*fields, *mixed)}:
@@ -179,7 +180,7 @@ def _op(
         fields,
         mixed,
         tuple(sorted({*(_with_field_name(trait, renamed) for trait in op.traits), *override.traits})),
-        tuple(dict.fromkeys(group for group in same_types if len(group) > 1)),
+        tuple(dict.fromkeys(group for group in same_types if len(group) > 1 or lists & {*group})),
         op.differs_on,
         override.infer_result and any(field.role == "result" and field.required for field in fields),
         None,

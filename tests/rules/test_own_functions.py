@@ -71,3 +71,12 @@ def test_between_two_returns_the_body_chooses(script, module):
     expected = """"script.test"() ({ ^bb(%x: i32): "script.fail"() : () -> () })
         {function_type = (i32) -> i32, sym_name = "t"} : () -> ()"""
     assert_ir(module, expected)
+
+
+def test_the_values_of_a_lone_list_are_held_to_one_type(script, module):
+    def body(x, y):
+        script.print_all([x, x])
+        with pytest.raises(BuildError, match=r"^script.print_all: values expects i32, the type of its first, got f32$"):
+            script.print_all([x, y])
+
+    opbuild.function(types.i32(), types.f32())(body)
