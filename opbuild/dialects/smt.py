@@ -2241,6 +2241,7 @@ _op_distinct = _rt.Spec(
     _rt.ResultField("result", _is_smt_bool, required=False),
     _rt.OperandField("inputs", _is_any_non_function_smt_value_type, "variadic"),
     traits="custom_verifier infers pure speculatable",
+    same_types=(("inputs",),),
     differs_on=(19,),
 )
 
@@ -2320,6 +2321,7 @@ _op_eq = _rt.Spec(
     _rt.ResultField("result", _is_smt_bool, required=False),
     _rt.OperandField("inputs", _is_any_non_function_smt_value_type, "variadic"),
     traits="custom_verifier infers pure speculatable",
+    same_types=(("inputs",),),
     differs_on=(19,),
 )
 
