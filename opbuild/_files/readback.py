@@ -21,10 +21,12 @@ _RESOURCE_DATA = b"\n{-#\n"
 # The ops whose parsers can abort on what their printers write, each with a test of its first line in generic form.
 _FATAL: dict[bytes, Callable[[bytes], object]] = {
     b"acc.routine": lambda line: b"= []" in line,
+    # A passthru, and no result to take its type from.
+    b"vector.mask": lambda line: re.match(rb'"vector.mask"\([^,)]+,', line),
     b"wasmssa.func": bool,
     b"wasmssa.global": bool,
 }
-_FATAL_LINE = re.compile(rb'"(%b)"\(.*' % b"|".join(map(re.escape, _FATAL)))
+_FATAL_LINE = re.compile(rb'(?:= )?"(%b)"\(.*' % b"|".join(map(re.escape, _FATAL)))
 
 
 def custom_text(root: ir.Operation, locations: bool) -> bytes | None:

@@ -54,17 +54,18 @@ def test_what_a_copied_region_captures_must_be_in_scope():
 
 
 def test_an_erased_value_is_refused_wherever_its_site_is_still_in_use():
-    """The site of a user's own insertion point is dropped at the first erasure, and lives on as the loop's parent."""
+    """The site of a user's insertion point is dropped among many others, and lives on as the loop's parent."""
     module = parse("func.func @f(%n: index) { return }")
     block = module.body.operations[0].regions[0].blocks[0]
     n = block.arguments[0]
 
     def body(_):
-        for value in values:
-            rewrite.erase(value.owner)
-            with pytest.raises(BuildError, match="lhs got a value of type index whose op was erased"):
-                arith.addi(value, n)
+        for ip in [ir.InsertionPoint.at_block_begin(block) for _ in range(70)]:
+            arith.addi(n, n, ip=ip)
+        rewrite.erase(value.owner)
+        with pytest.raises(BuildError, match="lhs got a value of type index whose op was erased"):
+            arith.addi(value, n)
 
     with module.context, ir.InsertionPoint.at_block_begin(block):
-        values = [arith.muli(n, n), arith.subi(n, n)]
+        value = arith.muli(n, n)
         scf.for_(n, n, n, body)

@@ -12,8 +12,11 @@ from examples import attention
 from opbuild import _cache, ir, types
 from opbuild._build import site
 from opbuild._build.caches import caches_of
+from opbuild._build.calls import call
+from opbuild._ops.fields import AttributeField
+from opbuild._ops.spec import Spec, specs, users_ops
 from opbuild.dialects import arith, linalg, scf, tensor
-from tests.support import arguments, built, generic
+from tests.support import arguments, built, generic, python
 
 
 def branches(flag, x):
@@ -125,3 +128,34 @@ def test_a_context_is_freed_without_the_garbage_collector(with_attributes):
         assert ir.Context._get_live_count() == before
     finally:
         gc.enable()
+
+
+def test_a_rule_that_comes_after_an_ops_first_use_still_runs():
+    program = """
+import opbuild
+from opbuild._ops import rules
+from opbuild.dialects import arith
+with opbuild.module():
+    x = arith.constant(1.0)
+    ways = [lambda: arith.negf(x), arith.NegFOperationBuilder().operand(x).build]
+    for way in ways:
+        way()
+    rules.checks("arith.negf")(lambda draft: print(draft.name))
+    for way in ways:
+        way()
+"""
+    assert python("-c", program).stdout.split() == ["arith.negf"] * 2
+
+
+def test_a_hand_written_function_refuses_a_field_that_the_builders_lack():
+    spec = Spec("older.op", AttributeField("flag", ("unit",), "optional"))
+    type("OlderOperation", (opbuild.View,), {"__slots__": ()}, spec=spec)
+    try:
+        with opbuild.module() as module:
+            module.context.allow_unregistered_dialects = True
+            assert "flag" in call("older.op", None, None, flag=True, newer=None).operation.attributes
+            with pytest.raises(opbuild.VersionError, match=r"^older.op: newer doesn't exist on MLIR"):
+                call("older.op", None, None, newer=True)
+    finally:
+        del specs["older.op"]
+        users_ops.remove("older.op")

@@ -96,6 +96,14 @@ def test_what_a_parser_would_abort_on_is_not_parsed(tmp_path):
     assert emitted(module, tmp_path).rstrip() == generic(module).rstrip()
 
 
+def test_a_masks_passthru_is_parsed_only_beside_a_result(tmp_path):
+    arguments = "%m: vector<8xi1>, %v: vector<8xf32>"
+    lone = parsed(arguments, '"vector.mask"(%m, %v) ({ vector.yield }) : (vector<8xi1>, vector<8xf32>) -> ()')
+    assert emitted(lone, tmp_path).rstrip() == generic(lone).rstrip()
+    usual = "%r = vector.mask %m, %v { vector.yield %v : vector<8xf32> } : vector<8xi1> -> vector<8xf32>"
+    assert "= vector.mask %" in emitted(parsed(arguments, usual), tmp_path)
+
+
 def test_an_empty_symbol_name_is_generic(tmp_path):
     module = ir.Module.parse('"builtin.module"() <{sym_name = ""}> ({ ^bb0: }) : () -> ()', ir.Context())
     assert generic(ir.Module.parse(emitted(module, tmp_path), module.context)) == generic(module)

@@ -25,6 +25,7 @@ GROUPS = "reassociation expects groups, none empty, that list the 2 dimensions o
 
 # fmt: off
 REFUSALS = [
+    (lambda v: tensor.collapse_shape(v.x, [[0]]), f"collapse_shape: {GROUPS}, got [[0]]"),
     (lambda v: tensor.collapse_shape(v.x, [[0, 1], []]), f"collapse_shape: {GROUPS}, got [[0, 1], []]"),
     (lambda v: tensor.collapse_shape(v.x, [[0, -1]]), f"collapse_shape: {GROUPS}, got [[0, -1]]"),
     (lambda v: tensor.collapse_shape(v.x, [[1, 0]], v.row.type), f"collapse_shape: {GROUPS}, got [[1, 0]]"),
