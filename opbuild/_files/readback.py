@@ -18,9 +18,19 @@ _MAX_ELEMENTS = 1024
 _RESOURCE = re.compile(rf"dense_resource<(?:[\w$.-]+|{STRING})>".encode())
 _RESOURCE_DATA = b"\n{-#\n"
 
+
+def _may_have_a_negative_case(line: bytes) -> bool:
+    """A switch prints its cases as unsigned numbers, and parses them as signed ones."""
+    if (cases := re.search(rb"(?:case_values|literals) = (?:dense<\[?([\d, ]+)]?> : \w+<\w*?i(\d+)>)?", line)) is None:
+        return False
+    return cases[1] is None or max(map(int, cases[1].split(b","))).bit_length() >= int(cases[2])
+
+
 # The ops whose parsers can abort on what their printers write, each with a test of its first line in generic form.
 _FATAL: dict[bytes, Callable[[bytes], object]] = {
     b"acc.routine": lambda line: b"= []" in line,
+    b"cf.switch": _may_have_a_negative_case,
+    b"spirv.Switch": _may_have_a_negative_case,
     # A passthru, and no result to take its type from.
     b"vector.mask": lambda line: re.match(rb'"vector.mask"\([^,)]+,', line),
     b"wasmssa.func": bool,

@@ -96,6 +96,30 @@ def test_what_a_parser_would_abort_on_is_not_parsed(tmp_path):
     assert emitted(module, tmp_path).rstrip() == generic(module).rstrip()
 
 
+@pytest.mark.parametrize(
+    ("type", "cases", "is_custom"),
+    [
+        ("i8", [0, 127], True),
+        ("ui8", [127], True),
+        ("i8", [0, -1], False),
+        ("i32", [-(2**31)], False),
+        ("ui8", [1, 128], False),
+        ("i32", range(-1, 150), False),
+        ("i32", range(-1, 1100), False),
+    ],
+)
+@pytest.mark.parametrize(
+    ("op", "key"), [("cf.switch", "case_values"), pytest.param("spirv.Switch", "literals", marks=only_22)]
+)
+def test_a_switch_keeps_its_negative_cases(op, key, type, cases, is_custom, tmp_path):
+    count = len(cases)
+    properties = f"""{key} = dense<{list(cases)}> : vector<{count}x{type}>, operandSegmentSizes = array<i32: 1, 0, 0>,
+        case_operand_segments = array<i32: {", ".join("0" * count)}>"""
+    module = parsed(f"%x: {type}", f'"{op}"(%x)[^end{", ^end" * count}] <{{{properties}}}> : ({type}) -> ()\n^end:')
+    text = emitted(module, tmp_path)
+    assert (f'"{op}"' not in text) == is_custom and generic(ir.Module.parse(text, module.context)) == generic(module)
+
+
 def test_a_masks_passthru_is_parsed_only_beside_a_result(tmp_path):
     arguments = "%m: vector<8xi1>, %v: vector<8xf32>"
     lone = parsed(arguments, '"vector.mask"(%m, %v) ({ vector.yield }) : (vector<8xi1>, vector<8xf32>) -> ()')
