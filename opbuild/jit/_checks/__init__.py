@@ -2,6 +2,9 @@
 
 They go in before anything is optimised, in front of whole ops. Only those that must stand in the body of a structured
 op wait until it has been fused or scheduled, since a body with a check in it can be neither.
+
+Upstream's `generate-runtime-verification` doesn't serve: it passes over division, reshapes of tensors, and vector and
+affine accesses, and what it does catch is reported without the sizes at fault.
 """
 
 from __future__ import annotations
