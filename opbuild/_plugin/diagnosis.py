@@ -169,6 +169,8 @@ class Diagnosis:
             return None
         if member is not None and isinstance(listed := get_proper_type(given), Instance) and _member(listed):
             item = listed.args[0]
+            if isinstance(get_proper_type(declared), TupleType) and _class(listed) == "tuple":
+                return "expects a list or a tuple of known length"
             return f"expects {self._expected(name, member, item)}, got a list of {self._described(item)}"
         return f"expects {self._expected(name, declared, given)}, got {self._described(given)}"
 

@@ -41,6 +41,7 @@ def calls(x: Tensor[F32, Rows, Literal[8]], f: F32, h: F16, n: I32, m: MemRefVal
     scf.for_(0, 8)  # scf.for: missing step, body
     scf.for_(0, 8, 1, lambda k: tensor.rank(f))  # tensor.rank: tensor expects tensor of any type values, got F32
     scf.for_(0, 8, 1, (f,), calls)  # scf.for: body must yield F32, got F16
+    scf.for_(0, 8, 1, tuple([f]), lambda k, g: g)  # scf.for: init_args expects a list or a tuple of known length
     linalg.matmul([x, x], x)  # linalg.matmul: outputs expects a list, got Tensor[F32, Rows, 8]
     gpu.thread_id("w")  # gpu.thread_id: dimension expects a member of Dimension or 'x' or 'y' or 'z', got 'w'
     types.tensor([8], f)  # types.tensor: element_type expects a type, got F32
