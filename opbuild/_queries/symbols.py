@@ -2,12 +2,12 @@
 
 A large table has an index. The bindings may free or change any op without notice, so the index holds positions and
 never ops, and what it finds is checked. That something is absent can't be checked short of reading the table again.
-The index is trusted on that only during a sweep: while one place in the user's code asks about one name after another.
+The index is trusted on that only during a sweep: while one place in the user's code asks about one name after another,
+and nothing is edited through the bindings.
 """
 
 from __future__ import annotations
 
-import os
 import re
 import sys
 from bisect import bisect_left, insort
@@ -18,7 +18,7 @@ from types import FrameType
 from typing import TypeAlias
 
 from opbuild._codecs.text import STRING, unquote
-from opbuild._host import bindings, structure
+from opbuild._host import bindings, structure, watching
 from opbuild._host.bindings import ir
 from opbuild._ops.registry import traits_of
 from opbuild._queries.properties import attribute_reader, with_declared
@@ -32,7 +32,6 @@ _NAME = rf"@({STRING}|[\w$.]+)"
 _REFERENCE = re.compile(rf"{STRING}|((?:{_NAME}(?:::)?)+)")
 # Only their types can hold a reference, and they may be too large to print.
 _FLAT = (ir.DenseElementsAttr, ir.StringAttr, ir.IntegerAttr, ir.FloatAttr)
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # A table of fewer members, or of fewer ops in all, is simply read each time.
 _FEW_MEMBERS, _FEW_OPS = 32, 256
 _MAX_INDEXES = 64
@@ -46,7 +45,7 @@ class _Index:
         self.count, self.last, self.has_duplicates = 0, (0, b""), False
         self.erased: list[int] = []
         self.asked = asked
-        """What each place in the user's code has asked about."""
+        """What each place in the user's code has asked about, and the token that stood when it began."""
 
     def extend(self, members: Sequence[ir.Operation]) -> None:
         for member in members:
@@ -73,13 +72,14 @@ class _Index:
 
     def continues_sweep(self, question: object) -> bool:
         frame: FrameType | None = sys._getframe()
-        while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        while frame is not None and frame.f_code.co_filename.startswith(watching.PACKAGE):
             frame = frame.f_back
         place = frame and (frame.f_code.co_filename, frame.f_lineno, frame.f_lasti)
-        if place in self.asked and question not in self.asked[place]:
-            self.asked[place].add(question)
+        asked, token = self.asked.get(place, set()), watching.token()
+        if token in asked and question not in asked:
+            asked.add(question)
             return True
-        self.asked[place] = {question}
+        self.asked[place] = {token, question}
         return False
 
 
@@ -210,6 +210,7 @@ def _read(root: ir.Operation, paths: dict[int, Path]) -> _Found:
     found: _Found = []
     places: defaultdict[tuple[int, bytes], list[_Place]] = defaultdict(list)
     held_by, count = reference_reader(root), 0
+    references.pop(bindings.address(root), None)
     for operation, table, place in _placed(root):
         count += 1
         if held := held_by(operation):

@@ -1,12 +1,14 @@
 """Users, captured values, effects and symbols; moving an op, and replacing some uses."""
 
 import gc
+import importlib
 import itertools
 
 import pytest
 
 import opbuild
 from opbuild import BuildError, ir, rewrite
+from opbuild._host import bindings, watching
 from opbuild._queries import symbols
 from opbuild.dialects import arith, func, memref, scf
 from tests.rewrite.support import first, names, parse
@@ -172,6 +174,56 @@ def test_a_sweep_sees_what_is_built_during_it():
             start = ir.InsertionPoint.at_block_begin(function.body.blocks[0])
             func.call(callee=later.sym_name, operands=[], results=[], ip=start)
     assert counts == [int(n % 2 == 1 or n in (50, 100)) for n in range(149)]
+
+
+def _call_upstream(call, name):
+    importlib.import_module(f"{bindings.NAME}.dialects.func").CallOp([], name, [], ip=ir.InsertionPoint(call))
+
+
+def _call_created(call, name):
+    ir.Operation.create("func.call", attributes={"callee": ir.FlatSymbolRefAttr.get(name)}, ip=ir.InsertionPoint(call))
+
+
+def _call_moved(call, name):
+    other = ir.Module.parse(f"func.func private @f() attributes {{of = @{name}}}")
+    other.body.operations[0].move_before(call)
+
+
+def _call_redirected(call, name):
+    call.attributes["callee"] = ir.FlatSymbolRefAttr.get(name)
+
+
+def _calls_replaced(call, name):
+    ir.SymbolTable.replace_all_symbol_uses(call.attributes["callee"].value, name, call.parent)
+
+
+@pytest.mark.parametrize("edit", [_call_upstream, _call_created, _call_moved, _call_redirected, _calls_replaced])
+def test_a_sweep_sees_the_users_that_the_bindings_add(edit):
+    module, counts = many(), []
+    call = first(module, func.CallOperation).operation
+    with module.context, ir.Location.unknown():
+        for number in range(2, 20, 2):
+            if number % 3 == 0:
+                edit(call, f"f{number}")
+            counts.append(len(opbuild.symbol_users(opbuild.lookup(module, f"f{number}"))))
+    assert counts == [0, 0, 1] * 3
+
+
+def test_a_sweep_sees_the_names_that_the_bindings_give():
+    module, found = many(), []
+    for number in range(9):
+        if number % 3 == 2:
+            ir.SymbolTable.set_symbol_name(module.body.operations[number], f"new{number}")
+        found.append(opbuild.lookup(module, f"new{number}") is not None)
+    assert found == [False, False, True] * 3
+
+
+def test_reading_through_the_bindings_leaves_a_sweep_alone_and_an_edit_restores_them():
+    module, token = many(), watching.token()
+    assert [each.name for each in module.body.operations[0].regions[0].blocks[0]] == ["func.call", "func.return"]
+    assert watching.token() is token
+    module.body.operations[0].erase()
+    assert all(vars(kind)[name] is method for kind, name, method in watching._methods())
 
 
 def test_what_the_bindings_change_is_seen():
