@@ -17,7 +17,7 @@ from opbuild.jit._checks import Checker, functions, memory
 from opbuild.jit._convention import Slot, slot_of
 from opbuild.jit._entry import add_entry, types_of
 from opbuild.jit._ir import OWN, expand, is_defined, parent_of, refusal, symbols, text
-from opbuild.jit._lowering import outlining
+from opbuild.jit._lowering import outlining, sharing
 from opbuild.jit._optimise import contractions, fusion, loops, maths
 from opbuild.jit._scheduling import Schedule, listing, settle_checks, verify
 from opbuild.jit._weights import Weights
@@ -117,6 +117,7 @@ class _Compilation:
         self.symbol = renamed.get(self.name, self.name)
         if self.schedule is None:
             self._drop_unused()
+        sharing.detach(module)
         _lowering.prepare(module)
         _runtime.declare(module, _runtime.REQUIRE)
         if self.checker is None:
@@ -155,7 +156,7 @@ class _Compilation:
         _lowering.refuse_types(types)
         self.types = " ".join(map(str, types))
         inputs, results = _slots(function, self.name)
-        tolerances, retires = _overlaps.tolerances(function), False
+        tolerances, retires = _overlaps.Overlaps(module).tolerances(function), False
         if self.checker is not None:
             self.checker.start(enters_bodies=True)
             memory.refuse_nested(types)

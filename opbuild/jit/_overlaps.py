@@ -9,50 +9,70 @@ from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._host.structure import listed, operations_in
 from opbuild.jit._buffers import Access, accesses, lifted
+from opbuild.jit._ir import is_defined, symbols, text
 from opbuild.jit._nests import is_structured, nest_of
 
 Tolerance: TypeAlias = Literal["in place", "same view", "none"]
 """What two arguments that overlap must be: both used in place, or the very same elements. "none" allows no overlap."""
+_STRICTNESS: list[Tolerance] = ["in place", "same view", "none"]
+_Tolerances: TypeAlias = dict[tuple[int, int], Tolerance]
 
 
-def tolerances(function: ir.Operation) -> dict[tuple[int, int], Tolerance]:
-    """For each pair of arguments whose overlap matters. It doesn't if all that reads the one precedes any write."""
-    block = function.regions[0].blocks[0]
-    order = {bindings.address(each): position for position, each in enumerate(operations_in(block))}
-    arguments = listed(block.arguments)
-    used = {n: list(accesses(each)) for n, each in enumerate(arguments) if isinstance(each.type, ir.MemRefType)}
-    pointers = [number for number, each in enumerate(arguments) if str(each.type) == "!llvm.ptr"]
+class Overlaps:
+    def __init__(self, module: ir.Module) -> None:
+        self._functions = {name: each for name, each in symbols(module).items() if is_defined(each)}
+        self._of_callees: dict[str, _Tolerances] = {}
 
-    def time(access: Access) -> int:
-        holder = lifted(access.operation, block)
-        return len(order) if holder is None else order[bindings.address(holder)]
+    def tolerances(self, function: ir.Operation) -> _Tolerances:
+        """For each pair of arguments whose overlap matters. It doesn't if all that reads the one precedes any write."""
+        block = function.regions[0].blocks[0]
+        order = {bindings.address(each): position for position, each in enumerate(operations_in(block))}
+        arguments = listed(block.arguments)
+        used = {n: list(accesses(each)) for n, each in enumerate(arguments) if isinstance(each.type, ir.MemRefType)}
+        pointers = [number for number, each in enumerate(arguments) if str(each.type) == "!llvm.ptr"]
 
-    found: dict[tuple[int, int], Tolerance] = {}
-    for one, other in itertools.permutations([*used, *pointers], 2):
-        pair = min(one, other), max(one, other)
-        if one in pointers or other in pointers:
-            found[pair] = "in place"
-            continue
-        writes = [each for each in used[other] if each.writes]
-        last = max((len(order) if each.escapes else time(each) for each in used[one]), default=-1)
-        if writes and last >= min(map(time, writes)):
-            found.setdefault(pair, "in place")
-        whole = {bindings.address(each.operation): each for each in writes if _is_whole(each.operation)}
-        for read in used[one]:
-            if (written := whole.get(bindings.address(read.operation))) and found.get(pair) != "none":
-                found[pair] = "same view" if _in_step(read, written, arguments) else "none"
-    return found
+        def time(access: Access) -> int:
+            holder = lifted(access.operation, block)
+            return len(order) if holder is None else order[bindings.address(holder)]
 
+        found: _Tolerances = {}
+        for one, other in itertools.permutations([*used, *pointers], 2):
+            pair = min(one, other), max(one, other)
+            if one in pointers or other in pointers:
+                found[pair] = "in place"
+                continue
+            writes = [each for each in used[other] if each.writes]
+            last = max((len(order) if each.escapes else time(each) for each in used[one]), default=-1)
+            if writes and last >= min(map(time, writes)):
+                found.setdefault(pair, "in place")
+            by_op: dict[int, list[Access]] = {}
+            for each in writes:
+                by_op.setdefault(bindings.address(each.operation), []).append(each)
+            for read in used[one]:
+                for written in by_op.get(bindings.address(read.operation), ()):
+                    found[pair] = max(found[pair], self._within(read, written, arguments), key=_STRICTNESS.index)
+        return found
 
-def _is_whole(operation: ir.Operation) -> bool:
-    """Whether an op leaves open the order in which it goes through its elements."""
-    return operation.name == "memref.copy" or is_structured(operation)
-
-
-def _in_step(read: Access, written: Access, arguments: list[ir.Value]) -> bool:
-    """Whether each element is written where it was read, so that an op can work in place."""
-    operation = read.operation
-    if operation.operands[read.operand] not in arguments or operation.operands[written.operand] not in arguments:
+    def _within(self, read: Access, written: Access, arguments: list[ir.Value]) -> Tolerance:
+        """What one op allows that reads the one and writes the other."""
+        operation = read.operation
+        found: Tolerance = "in place"
+        if operation.name == "func.call":
+            first, second = sorted((read.operand, written.operand))
+            found = self._of_callee(text(operation, "callee")).get((first, second), found)
+        # These leave open the order in which they go through their elements.
+        elif operation.name == "memref.copy":
+            found = "same view"
+        elif is_structured(operation):
+            maps = nest_of(operation).maps
+            found = "same view" if maps[read.operand] == maps[written.operand] else "none"
         # Views of the two may well be apart.
-        return True
-    return not is_structured(operation) or (maps := nest_of(operation).maps)[read.operand] == maps[written.operand]
+        are_whole = all(operation.operands[each.operand] in arguments for each in (read, written))
+        return "same view" if found == "none" and not are_whole else found
+
+    def _of_callee(self, name: str) -> _Tolerances:
+        if name not in self._of_callees:
+            self._of_callees[name] = {}  # for a call of itself
+            if name in self._functions:
+                self._of_callees[name] = self.tolerances(self._functions[name])
+        return self._of_callees[name]

@@ -37,6 +37,26 @@ def test_a_write_to_an_argument_that_overlaps_another_stays_or_is_refused():
         run(a.T, a)
 
 
+def test_what_a_callee_needs_of_two_arguments_holds_for_its_caller():
+    text = """!m = memref<2x2xf32>
+    func.func @g(%from: !m, %to: !m) {{
+      {}
+      return
+    }}
+    func.func @f(%to: !m, %from: !m) {{
+      call @g(%from, %to) : (!m, !m) -> ()
+      return
+    }}"""
+    add = compiled(text.format("linalg.add ins(%from, %from : !m, !m) outs(%to : !m)"))
+    transpose = compiled(text.format("linalg.transpose ins(%from : !m) outs(%to : !m) permutation = [1, 0]"))
+    rows = np.ones((3, 2), np.float32)
+    add(rows[:2], rows[:2])
+    for run, to in ((add, rows[1:]), (transpose, rows[:2])):
+        with pytest.raises(jit.CallError, match="overlap, and one op reads the one and writes the other"):
+            run(to, rows[:2])
+    assert rows.tolist() == [[2, 2], [2, 2], [1, 1]]
+
+
 def test_a_whole_op_works_in_place_only_element_by_element():
     add = overlapping("linalg.add ins(%from, %from : !m, !m) outs(%to : !m)")
     product = overlapping("linalg.matmul ins(%from, %from : !m, !m) outs(%to : !m)")

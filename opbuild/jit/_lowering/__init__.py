@@ -11,7 +11,7 @@ from opbuild._host.structure import listed, producer_of
 from opbuild._queries.symbols import signature_of
 from opbuild.jit import _passes
 from opbuild.jit._ir import MEMREFS, TENSORS, before, expand, operations, refusal, replace, unlowerable
-from opbuild.jit._lowering import complexes, memrefs, numbers, outlining, tensors
+from opbuild.jit._lowering import complexes, memrefs, numbers, outlining, sharing, tensors
 
 _TO_BUFFERS = (
     "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map "
@@ -102,7 +102,10 @@ def to_nests(module: ir.Module) -> None:
 def to_buffers(module: ir.Module, is_sparse: bool) -> ir.Module:
     if not any(_touches(each, TENSORS) for each in operations(module)):
         return module
-    expand(module, tensors.RESHAPES)
+    expand(module, tensors.BEFORE_BUFFERS)
+    if any(_touches(each, TENSORS) for each in operations(module, "affine.for", "affine.if")):
+        _passes.run(module, "lower-affine")
+    sharing.separate(module)
     if is_sparse:
         _passes.run(module, *_SPARSE)
         _refuse_any(module, lambda each: _touches(each, TENSORS))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from opbuild._host.bindings import ir
 from opbuild._host.structure import listed
+from opbuild._queries import flow
 from opbuild._shapes.sizes import DYNAMIC
 from opbuild.dialects import arith, cf, linalg, math, scf, tensor
 from opbuild.jit import _sizes
@@ -233,6 +234,15 @@ def _collapse(operation: ir.Operation) -> list[ir.Value] | None:
     return [blank(source, extents, element_of(source.type), shape_of(result))]
 
 
+def _branch(operation: ir.Operation) -> list[ir.Value] | None:
+    """One that goes to the same block either way, for which upstream's bufferization sees only the first."""
+    (block, firsts), (other, seconds) = flow.edges(operation) or []
+    if block != other:
+        return None
+    cf.br([arith.select(operation.operands[0], *pair) for pair in zip(firsts, seconds, strict=True)], dest=block)
+    return []
+
+
 # These become ops that have checks. A tensor's buffer is freed after its last use in any case.
 BEFORE_CHECKS: Mapping[str, Expansion] = {
     "bufferization.dealloc_tensor": lambda _: [],
@@ -247,4 +257,8 @@ TO_NESTS: Mapping[str, Expansion] = {
     **dict.fromkeys(("linalg.pack", "tensor.pack"), _pack),
     **dict.fromkeys(("linalg.unpack", "tensor.unpack"), _unpack),
 }
-RESHAPES: Mapping[str, Expansion] = {"tensor.expand_shape": _expand, "tensor.collapse_shape": _collapse}
+BEFORE_BUFFERS: Mapping[str, Expansion] = {
+    "cf.cond_br": _branch,
+    "tensor.collapse_shape": _collapse,
+    "tensor.expand_shape": _expand,
+}

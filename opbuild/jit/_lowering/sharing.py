@@ -1,0 +1,146 @@
+"""Copies the tensors that would share memory with something that upstream's bufferization doesn't know of.
+
+It writes to a tensor in place unless it sees a later read of that memory. But it takes each result of a call or a
+switch, and each value that a loop carries, to be writable and apart from the others. It misses reads that follow a
+branch, and can't see a store to a memref.
+"""
+
+from __future__ import annotations
+
+from opbuild._host import bindings
+from opbuild._host.bindings import ir
+from opbuild._host.structure import ancestors, holder_of, listed, operations_in, producer_of, users_of
+from opbuild._queries import flow
+from opbuild.dialects import bufferization, tensor
+from opbuild.jit._buffers import accesses
+from opbuild.jit._ir import MEMREFS, TENSORS, before, expand, is_made_by, operations, qualified, refusal, replace
+from opbuild.jit._nests import is_structured
+
+# Their results have memory of their own. A call's do once `separate` has run.
+_NEW = qualified(bufferization="alloc_tensor", func="call", tensor="concat empty from_elements generate pad splat")
+_READING = qualified(bufferization="alloc_tensor", tensor="concat dim extract pad rank", vector="gather transfer_read")
+# These write their first operand into their second.
+_INSERTIONS = qualified(
+    bufferization="materialize_in_destination", tensor="insert insert_slice", vector="transfer_write"
+)
+
+
+def detach(module: ir.Module) -> None:
+    """Give a tensor that is made from a memref the elements that it had then, if its function may write to any."""
+    for function in operations(module, "func.func"):
+        if (conversions := operations(function, "bufferization.to_tensor")) and _may_write(function):
+            for each in conversions:
+                with before(each):
+                    replace(each, [_copy(each.clone().operation.result, each)])
+
+
+def _may_write(function: ir.Operation) -> bool:
+    given = {value for each in operations(function) for value in listed(each.operands)}
+    uses = (use for value in given if isinstance(value.type, MEMREFS) for use in accesses(value))
+    is_written = any(use.writes and use.operation.name != "bufferization.to_tensor" for use in uses)
+    # A callee may write to a global.
+    return is_written or bool(operations(function, "func.call", "func.call_indirect", "llvm.call"))
+
+
+def separate(module: ir.Module) -> None:
+    """Make what branches, functions, switches and loops hand on writable and apart, as far as upstream doesn't."""
+    branches = operations(module, "cf.br", "cf.cond_br", "cf.switch")
+    for branch in branches:
+        for position in _dense_operands(branch):
+            _copy_operand(branch, position)
+    for block in dict.fromkeys(block for each in branches for block, _ in flow.edges(each) or ()):
+        _confine_writes(block)
+    if bindings.version()[0] < 20:
+        expand(module, {"func.call": _copied_call})
+    # Inner ops first, so that their copies count for those around them.
+    for owner in reversed(operations(module, "func.func", "scf.index_switch", "scf.for")):
+        for exit in (each for region in owner.regions for each in flow.exits_of(region)):
+            taken: set[ir.Value] = set()
+            for position in _dense_operands(exit):
+                shared, is_own = _shared_by(exit.operands[position], owner)
+                if is_own and taken.isdisjoint(shared):
+                    taken |= shared
+                else:
+                    _copy_operand(exit, position)
+
+
+def _copied_call(call: ir.Operation) -> list[ir.Value] | None:
+    """MLIR 19 crashes where it has to allocate the like of a call's result."""
+    if all(user.name == "func.return" for user in users_of(listed(call.results))):
+        return None
+    results = listed(call.clone().operation.results)
+    return [_copy(each, call) if _is_dense(each.type) and each.type.has_rank else each for each in results]
+
+
+def _confine_writes(block: ir.Block) -> None:
+    """Have a block write only to tensors that its own ops make."""
+    outer, copies = operations_in(block), dict[ir.Value, ir.Value]()
+    inside = [each for operation in outer for each in operations(operation)]
+    own = {bindings.address(each) for each in inside}
+    for user in inside:
+        for position in _dense_operands(user):
+            value = user.operands[position]
+            if bindings.address(holder_of(value)) not in own and not _only_reads(user, position):
+                if value not in copies:
+                    with before(outer[0]):
+                        copies[value] = _copy(value, user)
+                user.operands[position] = copies[value]
+
+
+def _only_reads(user: ir.Operation, position: int) -> bool:
+    if is_structured(user):
+        return position < len(user.operands) - len(user.results)
+    return user.name in _READING or (user.name in _INSERTIONS and position == 0)
+
+
+def _dense_operands(operation: ir.Operation) -> list[int]:
+    return [position for position, each in enumerate(listed(operation.operands)) if _is_dense(each.type)]
+
+
+def _is_dense(type: ir.Type) -> bool:
+    return isinstance(type, TENSORS) and "#sparse_tensor.encoding" not in str(type)
+
+
+def _shared_by(value: ir.Value, owner: ir.Operation) -> tuple[set[ir.Value], bool]:
+    """The tensors whose memory one inside an op may have, and whether the op is free to hand all of that on."""
+    found, pending, is_own = {value}, [value], True
+    while pending:
+        each = pending.pop()
+        holder = holder_of(each)
+        if holder == owner or owner not in ancestors(holder):
+            # Upstream copies what a loop yields of another argument, or from outside.
+            is_own &= owner.name == "scf.for"
+        elif (sources := _sources(each)) is None:
+            is_own = False
+        else:
+            pending += (source for source in sources if source not in found)
+            found.update(sources)
+    return found, is_own
+
+
+def _sources(value: ir.Value) -> list[ir.Value] | None:
+    """The tensors whose memory one may take over. None if it may have other memory, as a constant does."""
+    holder = holder_of(value)
+    if holder.name in _NEW:
+        return []
+    if is_structured(holder) or holder.name == "scf.forall" or holder.name in _INSERTIONS:
+        position = 1 if holder.name in _INSERTIONS else ir.OpResult(value).result_number - len(holder.results)
+        destination = listed(holder.operands)[position]
+        return [] if is_made_by(destination, "arith.constant") else [destination]
+    carried = flow.carried(holder) if len(holder.regions) else None
+    given = listed(holder.operands) if carried is None else [source for source, target in carried if target == value]
+    return [each for each in given if isinstance(each.type, TENSORS)] or None
+
+
+def _copy_operand(user: ir.Operation, position: int) -> None:
+    with before(user):
+        user.operands[position] = _copy(user.operands[position], user)
+
+
+def _copy(value: ir.Value, user: ir.Operation) -> ir.Value:
+    if isinstance(value.type, ir.RankedTensorType):
+        # Left to infer the memory space, upstream goes round a loop of branches and gives up.
+        return bufferization.alloc_tensor(copy=value, memory_space=0)
+    if (producer := producer_of(value)) is None or producer.name != "tensor.cast":
+        raise refusal(user, f"can't lower {user.name} of {value.type}, which must be copied: cast it to a rank")
+    return tensor.cast(_copy(producer.operands[0], user), value.type)
