@@ -66,6 +66,31 @@ def test_contractions_with_the_tiles_of_every_processor(name, dtype, monkeypatch
             np.testing.assert_array_equal(next(results), np.einsum(form, *pair), strict=True, err_msg=form)
 
 
+@pytest.mark.parametrize(("name", "dtype"), [("avx512f", "float32"), ("neon", "float64"), ("sse", "float64")])
+def test_every_width_of_a_last_tile(name, dtype, monkeypatch):
+    monkeypatch.setattr(target, "host", lambda: target.TARGETS[name])
+    x, y = whole(7, 3, dtype=dtype), whole(3, 130, dtype=dtype)
+    both = function_of(lambda x, y, z: [x @ y, arrays.einsum("mk,nk->mn", x, z)], x, y, y.T, dynamic=lambda _: True)
+    run = jit.compile(both)
+    for columns in range(130):
+        for result in run(x, y[:, :columns], y.T[:columns]):
+            np.testing.assert_array_equal(result, x @ y[:, :columns], strict=True)
+
+
+def test_a_product_starts_from_what_its_output_was_filled_with():
+    def body(x, y):
+        rows, columns = arrays.sizes(x)[0], arrays.sizes(y)[1]
+        starts = [linalg.fill([number], [tensor.empty([rows, columns], F32)]) for number in (0.0, -0.0, 5.0, 0.0)]
+        before = starts[3] + 1.0
+        return [*(linalg.matmul([x, y], [each]) for each in starts), before]
+
+    run = jit.compile(function_of(body, whole(1, 1), whole(1, 1), dynamic=lambda _: True))
+    for m, k, n in [(9, 300, 70), (1, 4, 70), (9, 0, 70), (9, 4, 70)]:
+        x, y = whole(m, k), whole(k, n)
+        np.testing.assert_array_equal(run(x, y), [x @ y, x @ y, x @ y + 5, x @ y, np.ones((m, n))])
+    assert np.signbit(run(-0.0 * abs(x), abs(y))[:2]).all((1, 2)).tolist() == [False, True]
+
+
 def test_any_dynamic_sizes_and_strides():
     run = compiled("""!m = memref<?x?xf32, strided<[?, ?], offset: ?>>
     func.func @f(%a: !m, %b: !m, %c: !m) { linalg.matmul ins(%a, %b : !m, !m) outs(%c : !m) return }""")

@@ -8,15 +8,16 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from opbuild._host import bindings
 from opbuild._host.bindings import ir
-from opbuild._host.structure import listed, producer_of
+from opbuild._host.structure import listed, precedes, producer_of
 from opbuild._shapes.sizes import DYNAMIC
 from opbuild.dialects import func, memref, scf
 from opbuild.jit import _buffers, _sizes
 from opbuild.jit._buffers import layout_of
 from opbuild.jit._convention import Array
-from opbuild.jit._ir import OWN, add_function, before, clone, element_of, shape_of, symbols, text
-from opbuild.jit._nests import Nest, blank, generic, nests
+from opbuild.jit._ir import OWN, add_function, before, clone, constant, element_of, is_made_by, shape_of, symbols, text
+from opbuild.jit._nests import Nest, blank, generic, nest_of, nests
 from opbuild.jit._optimise import kernel, target
 from opbuild.jit._optimise.kernel import LETTERS, TABLES, Kernel
 from opbuild.jit._sizes import Size, index
@@ -123,6 +124,34 @@ def _strides(map: Map, strides: list[Size], loops: int) -> tuple[Size, list[Size
     return start, steps
 
 
+def _drop_zeroing(nest: Nest) -> bool:
+    """Erase the op that fills a new output with 0, if nothing else sees it so. The kernel needs no pass for that."""
+    output, block = nest.outputs[0], bindings.block_of(nest.operation)
+    if block is None or not is_made_by(output, "memref.alloc") or output in nest.inputs:
+        return False
+    earlier = [
+        each.operation
+        for each in _buffers.accesses(output)
+        if each.operation.name not in _buffers.MEASURING
+        and ((user := _buffers.lifted(each.operation, block)) is None or precedes(user, nest.operation, block))
+    ]
+    if len(earlier) != 1 or earlier[0].name != "linalg.generic" or bindings.block_of(earlier[0]) != block:
+        return False
+    fill = nest_of(earlier[0])
+    if fill.steps or fill.outputs != [output] or fill.maps[-1] != plain(range(fill.loops)):
+        return False
+    (value,) = fill.yielded
+    source = producer_of(dict(zip(listed(fill.body.arguments), fill.inputs, strict=False)).get(value, value))
+    if source is None or source.name != "arith.constant" or source.attributes["value"] != _zero(value.type):
+        return False
+    fill.operation.erase()
+    return True
+
+
+def _zero(type: ir.Type) -> ir.Attribute:
+    return ir.FloatAttr.get(type, 0.0) if isinstance(type, ir.FloatType) else ir.IntegerAttr.get(type, 0)
+
+
 class Contractions:
     """Replaces the contractions of bufferized IR by calls, of one function for each that differs."""
 
@@ -133,9 +162,9 @@ class Contractions:
         self.addresses: dict[str, int] = {}
         """Of the kernels' functions that the module now declares."""
         self.engines: list[object] = []
-        for nest in nests(module):
-            products = _products(nest)
-            if products is None or str(element_of(nest.outputs[0].type)) not in _ELEMENTS:
+        # Listed first, since other nests are erased on the way.
+        for nest, products in [(each, products) for each in nests(module) if (products := _products(each))]:
+            if str(element_of(nest.outputs[0].type)) not in _ELEMENTS:
                 continue
             may_reorder = products.addition.name == "arith.addi" or {"reassoc", "fast"} & {*_flags(products.addition)}
             if may_reorder and (plan := _plan(nest)):
@@ -158,10 +187,11 @@ class Contractions:
         if packed is not None:
             operands[b] = memref.get_global(*packed)
         types = [each.type for each in operands]
-        key = (*types, *nest.maps, *nest.static_extents, *(each and each.name for each in casts), packed is None)
+        is_packed, is_blank = packed is not None, _drop_zeroing(nest)
+        key = (*types, *nest.maps, *nest.static_extents, *(each and each.name for each in casts), is_packed, is_blank)
         if key not in self._functions:
             name = self._functions[key] = f"{PREFIX}{len(self._functions)}"
-            add_function(self._module, name, types, body=_Caller(nest, plan, chosen, casts, packed is not None).build)
+            add_function(self._module, name, types, body=_Caller(nest, plan, chosen, casts, is_packed, is_blank).build)
         func.call(operands, self._functions[key], [])
         nest.operation.erase()
 
@@ -221,6 +251,8 @@ class _Caller(NamedTuple):
     kernel: Kernel
     casts: list[ir.Operation | None]
     is_packed: bool
+    is_blank: bool
+    """Whether the output is to be taken for 0, whatever it holds."""
 
     def build(self, *operands: ir.Value) -> None:
         nest, rows = self.nest, self.plan.loops["m"]
@@ -229,7 +261,13 @@ class _Caller(NamedTuple):
             if _sizes.is_number(extents[loop], DYNAMIC):
                 extents[loop] = index(_sizes.size(operands[number], axis))
 
+        def start() -> None:
+            if self.is_blank:
+                every, element = plain(range(len(nest.maps[2]))), element_of(operands[2].type)
+                generic(len(every), [], [(operands[2], every)], lambda _: constant(0, element))
+
         def by_loops() -> None:
+            start()
             copy = clone(nest.operation, {})
             for position, operand in enumerate(operands):
                 copy.operands[position] = operand
@@ -243,7 +281,7 @@ class _Caller(NamedTuple):
             is_thin = _sizes.equal(_sizes.product(extents[loop] for loop in rows), 1)
             is_unfit, otherwise = _sizes.either(is_thin, _sizes.any_zero(extents)), by_loops
         else:
-            is_unfit, otherwise = _sizes.any_zero(extents), lambda: None
+            is_unfit, otherwise = _sizes.any_zero(extents), start
         if isinstance(is_unfit, bool):
             by_kernel()
         else:
@@ -273,7 +311,7 @@ class _Caller(NamedTuple):
             loops = plan.loops[name[1]]
             _tabulate(chosen, tables, start, [extents[n] for n in loops], [steps[name[0]][n] for n in loops])
             start = _sizes.add(start, counts[name[1]])
-        numbers = map(index, [*counts.values(), int(self.is_packed)])
+        numbers = map(index, [*counts.values(), int(self.is_packed), int(self.is_blank)])
         func.call([*flats.values(), _flat(block, 0, chosen), tables, *numbers], chosen.contract, [])
         for each in owned:
             memref.dealloc(each)

@@ -4,6 +4,7 @@ It computes c[i, m, n] += a[i, m, k] * b[i, k, n], where each letter stands for 
 is a sum of one entry for each letter, from tables that the caller fills. So the kernel needs no maps or layouts.
 
 A block of `b` is first packed into *panels*, each as wide as a tile, unless `b` is a constant that was packed already.
+A *blank* `c` is taken for 0, whatever it holds.
 """
 
 from __future__ import annotations
@@ -57,6 +58,11 @@ class Kernel(NamedTuple):
         return self.lanes * self.target.vectors
 
     @property
+    def widths(self) -> list[int]:
+        """Those that the last tile of a row may have. Each takes time to compile."""
+        return list(range(self.width // 2, self.width + 1, self.lanes))
+
+    @property
     def block_width(self) -> int:
         return _BLOCK_ROW_BYTES // bytes_of(self.type)
 
@@ -66,7 +72,7 @@ class Kernel(NamedTuple):
 
     @property
     def contract(self) -> str:
-        """Takes a, b, c, room for a block, the tables, the four letters' extents, and whether `b` is packed."""
+        """Takes a, b, c, room for a block, the tables, the letters' extents, and whether b is packed and c blank."""
         return _CONTRACT + self.element
 
     @property
@@ -79,7 +85,7 @@ class Kernel(NamedTuple):
         number = ir.IndexType.get()
         flat = _flat(self.type)
         tables = ir.MemRefType.get([DYNAMIC], number)
-        return {self.contract: [*[flat] * 4, tables, *[number] * 5], self.extend: [tables, *[number] * 4]}
+        return {self.contract: [*[flat] * 4, tables, *[number] * 6], self.extend: [tables, *[number] * 4]}
 
     def packed(self, b: Array) -> Array:
         """From batches of rows of columns, each batch's blocks in the order in which they are used."""
@@ -155,8 +161,8 @@ class _Block(NamedTuple):
 class _Body:
     def __init__(self, kernel: Kernel, *arguments: ir.Value) -> None:
         *self.operands, self.panels, tables = arguments[:5]
-        self.kernel, self.extents = kernel, dict(zip(LETTERS, arguments[5:-1], strict=True))
-        self.is_packed = arith.cmpi(arguments[-1], 0, _Is.NE)
+        self.kernel, self.extents = kernel, dict(zip(LETTERS, arguments[5:-2], strict=True))
+        self.is_packed, self.is_blank = (arith.cmpi(each, 0, _Is.NE) for each in arguments[-2:])
         self.tables, start = {}, index(0)
         for name in TABLES:
             self.tables[name] = _from(tables, start)
@@ -175,6 +181,11 @@ class _Body:
         run = arith.addi(vector.broadcast(self.entry(table, column), type), arith.constant(list(range(width)), type))
         same = arith.cmpi(vector.load(self.tables[table], [column], type), run, _Is.EQ)
         return arith.andi(vector.reduction(same, vector.CombiningKind.AND), arith.cmpi(count, width, _Is.EQ))
+
+    def rounded(self, columns: ir.Value) -> ir.Value:
+        """The least width of a tile that has so many."""
+        lanes = self.kernel.lanes
+        return arith.maxsi(arith.andi(arith.addi(columns, lanes - 1), -lanes), self.kernel.widths[0])
 
     def add(self, left: ir.Value, right: ir.Value) -> ir.Value:
         if isinstance(self.kernel.type, ir.FloatType):
@@ -215,9 +226,10 @@ class _Body:
 
             def tile(j: ir.Value, columns: ir.Value) -> None:
                 add_up = partial(self.add_up, steps, _from(panels, arith.muli(j, block.depth)), block.depth, rows)
-                half = kernel.width // 2
-                scf.if_(arith.cmpi(columns, half, _Is.SLE), lambda: add_up(half), lambda: add_up(kernel.width))
-                self.add_to(block.c, m, count, arith.addi(block.n, j), columns)
+                narrower = kernel.widths[:-1]
+                cases = [partial(add_up, width) for width in narrower]
+                scf.index_switch(self.rounded(columns), narrower, partial(add_up, kernel.width), cases)
+                self.add_to(block, m, count, arith.addi(block.n, j), columns)
 
             _blocks(block.width, kernel.width, tile)
 
@@ -231,9 +243,9 @@ class _Body:
         def copy(target: ir.Value, read: Callable[[ir.Value], ir.Value]) -> None:
             _repeat(block.depth, lambda k: vector.store(read(memref.load(steps, [k])), target, [arith.muli(k, width)]))
 
-        def by_rows() -> None:
-            source, whole = _from(block.b, self.entry("bn", n)), ir.VectorType.get([width], self.kernel.type)
-            copy(panel, lambda offset: vector.load(source, [offset], whole))
+        def by_rows(first: ir.Value, columns: int) -> None:
+            source, type = _from(block.b, self.entry("bn", n, first)), ir.VectorType.get([columns], self.kernel.type)
+            copy(_from(panel, first), lambda offset: vector.load(source, [offset], type))
 
         def by_columns(first: ir.Value) -> None:
             last, part = arith.subi(count, 1), ir.VectorType.get([4], self.kernel.type)
@@ -241,8 +253,15 @@ class _Body:
             sources = [_from(block.b, self.entry("bn", n, each)) for each in columns]
             copy(_from(panel, first), lambda at: vector.from_elements([memref.load(x, [at]) for x in sources], part))
 
-        needed = arith.select(arith.cmpi(count, width // 2, _Is.SLE), index(width // 2), index(width))
-        scf.if_(self.is_run("bn", n, count, width), by_rows, lambda: _repeat(needed, by_columns, 4))
+        def part(first: ir.Value) -> None:
+            def singly() -> None:
+                _repeat(step, lambda each: by_columns(arith.addi(first, each)), 4)
+
+            is_run = self.is_run("bn", arith.addi(n, first), arith.minsi(arith.subi(count, first), step), step)
+            scf.if_(is_run, lambda: by_rows(first, step), singly)
+
+        step, is_run = max(self.kernel.lanes, 4), self.is_run("bn", n, count, width)
+        scf.if_(is_run, lambda: by_rows(index(0), width), lambda: _repeat(self.rounded(count), part, step))
 
     def rows(self, block: _Block, m: ir.Value, count: ir.Value) -> Sequence[ir.Value]:
         """The offsets along a row of `a`, and then a tile's rows. Past the last row, that one is repeated."""
@@ -285,15 +304,19 @@ class _Body:
             for start in starts:
                 vector.store(next(sums), self.sums, [row, start])
 
-    def add_to(self, c: ir.Value, m: ir.Value, rows: ir.Value, n: ir.Value, columns: ir.Value) -> None:
+    def add_to(self, block: _Block, m: ir.Value, rows: ir.Value, n: ir.Value, columns: ir.Value) -> None:
         """Add a tile's sums to c: by whole rows if they can be, or else by vectors, or else one at a time."""
+        c, is_blank = block.c, arith.andi(self.is_blank, arith.cmpi(block.k, 0, _Is.EQ))
+
+        def added(old: ir.Value, sums: ir.Value) -> ir.Value:
+            return self.add(arith.select(is_blank, constant(0, old.type), old), sums)
 
         def in_runs(width: int, first: ir.Value, count: ir.Value, otherwise: Callable[[], None]) -> None:
             type = ir.VectorType.get([width], self.kernel.type)
 
             def step(row: ir.Value) -> None:
                 offset = arith.addi(self.entry("cm", m, row), self.entry("cn", n, first))
-                total = self.add(vector.load(c, [offset], type), vector.load(self.sums, [row, first], type))
+                total = added(vector.load(c, [offset], type), vector.load(self.sums, [row, first], type))
                 vector.store(total, c, [offset])
 
             scf.if_(self.is_run("cn", arith.addi(n, first), count, width), lambda: _repeat(rows, step), otherwise)
@@ -303,7 +326,7 @@ class _Body:
 
             def step(row: ir.Value) -> None:
                 offset = self.entry("cm", m, row)
-                total = self.add(memref.load(target, [offset]), memref.load(self.sums, [row, column]))
+                total = added(memref.load(target, [offset]), memref.load(self.sums, [row, column]))
                 memref.store(total, target, [offset])
 
             _repeat(rows, step)
