@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from math import prod
 from typing import TypeAlias, TypeVar
 
 from opbuild import types
+from opbuild._build.site import site_at
 from opbuild._codecs.base import plain
 from opbuild._errors import BuildError, Mismatch, MissingFieldError, shorten
 from opbuild._host.bindings import active_location, ir
@@ -135,13 +137,14 @@ _INDEX = Constraint("integers and index values", ("type", "index"))
 _SIZES = MixedField("sizes", OperandField("sizes", _INDEX), AttributeField("static_sizes"), True)
 
 
-def split_sizes(op: str, sizes: object, element_type: object) -> tuple[Shape, list[object], ir.Type]:
+def split_sizes(op: str, sizes: object, element_type: object, ip: Point) -> tuple[Shape, list[object], ir.Type]:
     """A function's sizes as a shape and the values of its dynamic dimensions, and its element type."""
     name = "sizes"
     try:
         members = _SIZES.members(_SIZES.check(sizes))
         name = "element_type"
-        element = as_type(element_type)
+        with nullcontext() if ip is None else site_at(ip, op).context:
+            element = as_type(element_type)
     except Mismatch as mismatch:
         raise BuildError(f"{op}: {name} {mismatch}") from None
     shape = [member if type(member) is int else DYNAMIC for member in members]
@@ -149,7 +152,7 @@ def split_sizes(op: str, sizes: object, element_type: object) -> tuple[Shape, li
 
 
 def sized_tensor(
-    op: str, sizes: object, element_type: object, encoding: ir.Attribute | None
+    op: str, sizes: object, element_type: object, encoding: ir.Attribute | None, ip: Point
 ) -> tuple[ir.Type, list[object]]:
     """The tensor type that a function's arguments describe, and the values of its dynamic dimensions."""
     try:
@@ -159,7 +162,7 @@ def sized_tensor(
                     break
             else:
                 return tensor_type(op, sizes, element_type, encoding), []
-        shape, dynamic, element = split_sizes(op, sizes, element_type)
+        shape, dynamic, element = split_sizes(op, sizes, element_type, ip)
         return tensor_type(op, shape, element, encoding), dynamic
     except BuildError:
         refuse_whole_type(op, element_type)

@@ -10,7 +10,7 @@ import pytest
 
 import opbuild
 from opbuild import BuildError, VerificationError, ir, types
-from opbuild.dialects import arith, func
+from opbuild.dialects import arith, bufferization, func, memref, tensor
 from tests.support import arguments, assert_ir, built
 
 
@@ -33,6 +33,13 @@ def test_a_given_location_wins_over_the_active_one_which_wins_over_the_line():
         assert arith.addi(x, x, loc=given).owner.location == given
         with ir.Location.unknown():
             assert str(arith.addi(x, x).owner.location) == here()
+
+
+def test_an_element_type_is_made_in_the_context_of_a_given_insertion_point():
+    module = ir.Module.parse("", ir.Context())
+    ip = ir.InsertionPoint(module.body)
+    made = [make([2], opbuild.F32, ip=ip) for make in (tensor.empty, bufferization.alloc_tensor, memref.alloc)]
+    assert [str(each.type) for each in made] == ["tensor<2xf32>", "tensor<2xf32>", "memref<2xf32>"]
 
 
 def test_builders_need_only_upstreams_context_and_insertion_point():

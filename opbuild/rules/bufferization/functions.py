@@ -65,7 +65,7 @@ def alloc_tensor(
     """
     name = "bufferization.alloc_tensor"
     if copy is None:
-        result, dynamic = _shapes.sized_tensor(name, sizes, element_type, encoding)
+        result, dynamic = _shapes.sized_tensor(name, sizes, element_type, encoding, ip)
     elif sizes is None and element_type is None and encoding is None:
         result, dynamic = _shapes.operand_type(name, "copy", copy), []
     else:

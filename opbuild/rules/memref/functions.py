@@ -67,7 +67,7 @@ def alloc(
         def buffer(rows: Index) -> MemRef[F32, Batch, Literal[8]]:
             return memref.alloc([rows, 8], F32)
     """
-    fields = _allocation("memref.alloc", sizes, element_type, layout, memory_space)
+    fields = _allocation("memref.alloc", sizes, element_type, layout, memory_space, ip)
     return call(
         "memref.alloc", loc, ip, **fields, symbol_operands=symbol_operands, alignment=alignment, discardable=attributes
     )
@@ -99,16 +99,21 @@ def alloca(
     Returns:
         A memref on the stack.
     """
-    fields = _allocation("memref.alloca", sizes, element_type, layout, memory_space)
+    fields = _allocation("memref.alloca", sizes, element_type, layout, memory_space, ip)
     return call(
         "memref.alloca", loc, ip, **fields, symbol_operands=symbol_operands, alignment=alignment, discardable=attributes
     )
 
 
 def _allocation(
-    op: str, sizes: object, element_type: object, layout: AffineMapLike | None, space: ir.Attribute | int | None
+    op: str,
+    sizes: object,
+    element_type: object,
+    layout: AffineMapLike | None,
+    space: ir.Attribute | int | None,
+    ip: Point,
 ) -> dict[str, object]:
-    shape, dynamic, element = _shapes.split_sizes(op, sizes, element_type)
+    shape, dynamic, element = _shapes.split_sizes(op, sizes, element_type, ip)
     # Taken at its word, a whole type here would silently give a memref of memrefs.
     _shapes.refuse_whole_type(op, element)
     with element.context:

@@ -92,7 +92,7 @@ def empty(
         def scratch(rows: Index) -> Tensor[F32, Batch, Literal[8]]:
             return tensor.empty([rows, 8], F32)
     """
-    result, dynamic = _shapes.sized_tensor("tensor.empty", sizes, element_type, encoding)
+    result, dynamic = _shapes.sized_tensor("tensor.empty", sizes, element_type, encoding, ip)
     return call("tensor.empty", loc, ip, result=result, dynamic_sizes=dynamic, discardable=attributes)
 
 
@@ -137,7 +137,7 @@ def generate(
         def ramp() -> Tensor[I32, Literal[8]]:
             return tensor.generate([8], I32, lambda i: arith.index_cast(i, I32))
     """
-    result, dynamic = _shapes.sized_tensor("tensor.generate", sizes, element_type, encoding)
+    result, dynamic = _shapes.sized_tensor("tensor.generate", sizes, element_type, encoding, ip)
     return call("tensor.generate", loc, ip, result=result, dynamic_extents=dynamic, body=body, discardable=attributes)
 
 
@@ -167,7 +167,7 @@ def splat(
             return tensor.splat(x, [8])
     """
     element_type = _shapes.operand_type("tensor.splat", "input", input)
-    shape, dynamic, _ = _shapes.split_sizes("tensor.splat", sizes, element_type)
+    shape, dynamic, _ = _shapes.split_sizes("tensor.splat", sizes, element_type, ip)
     result = tensor_type("tensor.splat", shape, element_type, encoding)
     return call("tensor.splat", loc, ip, aggregate=result, input=input, dynamic_sizes=dynamic, discardable=attributes)
 
