@@ -12,7 +12,7 @@ from opbuild._host.structure import ancestors, listed, producer_of
 from opbuild._shapes.sizes import DYNAMIC
 from opbuild.dialects import memref
 from opbuild.jit import _sizes
-from opbuild.jit._ir import MEMREFS, qualified
+from opbuild.jit._ir import MEMREFS, is_made_by, qualified
 from opbuild.jit._nests import is_structured, nest_of
 from opbuild.jit._sizes import Size
 
@@ -110,6 +110,19 @@ def root_of(buffer: ir.Value, views: frozenset[str] = VIEWS) -> ir.Value:
     return buffer
 
 
+def may_overlap(one: ir.Value, other: ir.Value) -> bool:
+    """False if they are views of different buffers, one of which their function has made."""
+    roots = {root_of(one), root_of(other)}
+    made = {each for each in roots if is_made_by(each, "memref.alloc", "memref.alloca")}
+    given = {each for each in roots if is_made_by(each, "memref.get_global") or _is_parameter(each)}
+    return not made or len(made | given) < 2
+
+
+def _is_parameter(value: ir.Value) -> bool:
+    block = value.owner
+    return isinstance(block, ir.Block) and block.owner.operation.name == "func.func" and block == block.region.blocks[0]
+
+
 class Access(NamedTuple):
     operation: ir.Operation
     operand: int
@@ -140,7 +153,8 @@ def accesses(buffer: ir.Value) -> Iterator[Access]:
 
 def lifted(operation: ir.Operation, block: ir.Block) -> ir.Operation | None:
     """The op of a block that is an op, or holds it."""
-    return next((each for each in ancestors(operation) if bindings.block_of(each) == block), None)
+    blocks = ((each, bindings.block_of(each)) for each in ancestors(operation))
+    return next((each for each, own in blocks if own is not None and own == block), None)
 
 
 def slice_of(operation: ir.Operation, position: int) -> tuple[list[Size], list[Size], list[Size]]:

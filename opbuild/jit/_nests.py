@@ -45,6 +45,11 @@ class Nest:
     def yielded(self) -> list[ir.Value]:
         return listed(operations_in(self.body)[-1].operands)
 
+    def covers(self, output: int) -> bool:
+        """Whether every element of an output is written, and just once."""
+        map = self.maps[len(self.inputs) + output]
+        return len(map) == self.loops and {each.variable for each in map} == set(range(self.loops))
+
     @cached_property
     def sources(self) -> dict[int, tuple[int, int]]:
         """For each loop, the first operand and axis that it runs along. Lowering takes its extent from there."""

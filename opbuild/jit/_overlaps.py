@@ -8,12 +8,13 @@ from typing import Literal, TypeAlias
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._host.structure import listed, operations_in
-from opbuild.jit._buffers import Access, accesses, lifted
+from opbuild.jit._buffers import Access, accesses, lifted, root_of
 from opbuild.jit._ir import is_defined, symbols, text
 from opbuild.jit._nests import is_structured, nest_of
 
 Tolerance: TypeAlias = Literal["in place", "same view", "none"]
 """What two arguments that overlap must be: both used in place, or the very same elements. "none" allows no overlap."""
+_CASTS = frozenset(["memref.cast"])
 _STRICTNESS: list[Tolerance] = ["in place", "same view", "none"]
 _Tolerances: TypeAlias = dict[tuple[int, int], Tolerance]
 
@@ -66,9 +67,8 @@ class Overlaps:
         elif is_structured(operation):
             maps = nest_of(operation).maps
             found = "same view" if maps[read.operand] == maps[written.operand] else "none"
-        # Views of the two may well be apart.
-        are_whole = all(operation.operands[each.operand] in arguments for each in (read, written))
-        return "same view" if found == "none" and not are_whole else found
+        are_whole = all(root_of(operation.operands[each.operand], _CASTS) in arguments for each in (read, written))
+        return "none" if found == "same view" and not are_whole else found
 
     def _of_callee(self, name: str) -> _Tolerances:
         if name not in self._of_callees:

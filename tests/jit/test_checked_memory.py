@@ -37,6 +37,15 @@ def test_a_write_to_an_argument_that_overlaps_another_stays_or_is_refused():
         run(a.T, a)
 
 
+def test_buffers_are_followed_into_later_blocks():
+    text = "%n = memref.alloc() : !m memref.copy %from, %n : !m to !m {} cf.br ^b ^b: memref.copy %n, %to : !m to !m"
+    ones, target = np.ones((2, 2), np.float32), np.zeros((2, 2), np.float32)
+    overlapping(text.format(""))(ones, target)
+    assert target.tolist() == ones.tolist()
+    with pytest.raises(jit.CallError, match="the buffer has been freed"):
+        overlapping(text.format("memref.dealloc %n : !m"))(ones, target)
+
+
 def test_what_a_callee_needs_of_two_arguments_holds_for_its_caller():
     text = """!m = memref<2x2xf32>
     func.func @g(%from: !m, %to: !m) {{

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import opbuild
 from opbuild import DYNAMIC, F32, arrays, attributes, jit, types
-from opbuild.dialects import arith, linalg, math, tensor
+from opbuild.dialects import arith, linalg, math, scf, tensor
 from opbuild.jit._optimise import target
 from tests.jit.support import compiled, schedule
 from tests.support import built
@@ -89,6 +89,15 @@ def test_a_product_starts_from_what_its_output_was_filled_with():
         x, y = whole(m, k), whole(k, n)
         np.testing.assert_array_equal(run(x, y), [x @ y, x @ y, x @ y + 5, x @ y, np.ones((m, n))])
     assert np.signbit(run(-0.0 * abs(x), abs(y))[:2]).all((1, 2)).tolist() == [False, True]
+
+
+def test_a_product_adds_to_an_output_that_was_zeroed_outside_its_loop():
+    def body(x):
+        zeros = arrays.full([32, 32], 0.0, F32)
+        return scf.for_(0, 2, 1, (zeros,), lambda _, total: linalg.matmul([x, x], [total]))[0]
+
+    x = whole(32, 32)
+    np.testing.assert_array_equal(jit.compile(function_of(body, x))(x), 2 * x @ x)
 
 
 def test_any_dynamic_sizes_and_strides():

@@ -11,7 +11,7 @@ from opbuild._host.structure import listed, producer_of
 from opbuild._queries.symbols import signature_of
 from opbuild.jit import _passes
 from opbuild.jit._ir import MEMREFS, TENSORS, before, expand, operations, refusal, replace, unlowerable
-from opbuild.jit._lowering import complexes, memrefs, numbers, outlining, sharing, tensors
+from opbuild.jit._lowering import complexes, memrefs, numbers, outlining, sharing, tensors, transfers
 
 _TO_BUFFERS = (
     "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map "
@@ -44,7 +44,6 @@ _MATHS = (
     "convert-complex-to-llvm",
 )
 _VECTOR_PATTERNS = (
-    "vector.lower_masked_transfers",
     "vector.transfer_permutation_patterns",
     "vector.lower_multi_reduction",
     "vector.lower_scan",
@@ -84,7 +83,7 @@ def refuse_types(types: dict[ir.Type, ir.Operation]) -> None:
 
 def prepare(module: ir.Module) -> None:
     """Rewrite the ops that are checked as what they become."""
-    expand(module, {**tensors.BEFORE_CHECKS, **numbers.BEFORE_CHECKS})
+    expand(module, {**tensors.BEFORE_CHECKS, **memrefs.BEFORE_CHECKS, **numbers.BEFORE_CHECKS})
     names = _names(module)
     if "bufferization.dealloc" in names:
         _passes.run(module, "bufferization-lower-deallocations")
@@ -103,9 +102,10 @@ def to_buffers(module: ir.Module, is_sparse: bool) -> ir.Module:
     if not any(_touches(each, TENSORS) for each in operations(module)):
         return module
     expand(module, tensors.BEFORE_BUFFERS)
-    if any(_touches(each, TENSORS) for each in operations(module, "affine.for", "affine.if")):
+    if operations(module, "affine.for", "affine.if"):
         _passes.run(module, "lower-affine")
     sharing.separate(module)
+    sharing.keep_what_is_not_written(module)
     if is_sparse:
         _passes.run(module, *_SPARSE)
         _refuse_any(module, lambda each: _touches(each, TENSORS))
@@ -145,6 +145,9 @@ def to_llvm(module: ir.Module, types: str) -> None:
     """`types` is the text of all that the module has."""
     _passes.run(module, *_TO_LOOPS)
     if any(name.startswith("vector.") for name in _names(module)):
+        if operations(module, "vector.mask"):
+            _passes.apply_patterns(module, ["vector.lower_masked_transfers"])
+        expand(module, transfers.EXPANSIONS)
         _passes.apply_patterns(module, _VECTOR_PATTERNS)
         _passes.apply_patterns(module, _MASKED_PATTERNS)
         _passes.run(module, "convert-vector-to-scf")

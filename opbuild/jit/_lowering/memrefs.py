@@ -48,7 +48,7 @@ def _copy(operation: ir.Operation) -> list[ir.Value] | None:
     if source == target or not all(DYNAMIC in pair or pair[0] == pair[1] for pair in pairs):
         return []
     stops = [source, target]
-    # Two views of one buffer may overlap.
+    # Bufferization may copy between two views of one buffer.
     if _buffers.root_of(source) == _buffers.root_of(target):
         stops.insert(1, blank(source, _sizes.sizes(source), source.type.element_type, shape_of(source)))
     for origin, destination in itertools.pairwise(stops):
@@ -56,6 +56,29 @@ def _copy(operation: ir.Operation) -> list[ir.Value] | None:
     for each in stops[1:-1]:
         memref.dealloc(each)
     return []
+
+
+def _staged(copy: ir.Operation) -> list[ir.Value] | None:
+    """A user's copy goes by way of a third buffer, unless its two are plainly apart."""
+    source, target = listed(copy.operands)
+    if not isinstance(source.type, ir.MemRefType) or not _buffers.may_overlap(source, target):
+        return None
+    between = blank(source, _sizes.sizes(source), source.type.element_type, shape_of(source))
+    memref.copy(source, between)
+    memref.copy(between, target)
+    memref.dealloc(between)
+    return []
+
+
+def _clone(operation: ir.Operation) -> list[ir.Value] | None:
+    """Upstream's deallocation would put the source in its place."""
+    source, type = operation.operands[0], operation.result.type
+    if not isinstance(source.type, ir.MemRefType):
+        return None
+    extents = [memref.dim(source, axis) if size == DYNAMIC else size for axis, size in enumerate(source.type.shape)]
+    made = memref.alloc(extents, source.type.element_type, memory_space=source.type.memory_space)
+    memref.copy(source, made)
+    return [made if made.type == type else memref.cast(made, type)]
 
 
 def _expand(operation: ir.Operation) -> list[ir.Value] | None:
@@ -98,6 +121,7 @@ def _store_rows(operation: ir.Operation) -> list[ir.Value] | None:
     return []
 
 
+BEFORE_CHECKS: Mapping[str, Expansion] = {"bufferization.clone": _clone, "memref.copy": _staged}
 EXPANSIONS: Mapping[str, Expansion] = {
     "memref.copy": _copy,
     "memref.expand_shape": _expand,

@@ -104,6 +104,12 @@ def _truncation(operation: ir.Operation) -> None:
         drop_attributes(operation, "roundingmode")
 
 
+def _reducing(loop: ir.Operation) -> None:
+    # The kinds are stored as numbers, which differ between versions.
+    if len(loop.results) and '"assign"' in loop.get_asm(use_local_scope=True, assume_verified=True).partition("\n")[0]:
+        raise refusal(loop, "can't lower affine.parallel with an assign reduction, since no iteration is the last")
+
+
 def _clamp(operation: ir.Operation) -> list[ir.Value]:
     x, low, high = listed(operation.operands)
     return [arith.maximumf(arith.minimumf(x, high), low)]
@@ -111,6 +117,7 @@ def _clamp(operation: ir.Operation) -> list[ir.Value]:
 
 # With no scalable vectors, any scale will do.
 BEFORE_CHECKS: Mapping[str, Expansion] = {
+    "affine.parallel": _reducing,
     "ub.poison": _unpoisoned,
     "vector.vscale": lambda operation: [constant(1, operation.result.type)],
 }

@@ -2,23 +2,45 @@
 
 It writes to a tensor in place unless it sees a later read of that memory. But it takes each result of a call or a
 switch, and each value that a loop carries, to be writable and apart from the others. It misses reads that follow a
-branch, and can't see a store to a memref.
+branch, that some regions run more than once, and that some writes are partial. And it can't see a use of a memref.
 """
 
 from __future__ import annotations
 
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
-from opbuild._host.structure import ancestors, holder_of, listed, operations_in, producer_of, users_of
+from opbuild._host.structure import ancestors, blocks_of, holder_of, listed, operations_in, producer_of, users_of
 from opbuild._queries import flow
-from opbuild.dialects import bufferization, tensor
+from opbuild.dialects import arith, bufferization, builtin, tensor
 from opbuild.jit._buffers import accesses
-from opbuild.jit._ir import MEMREFS, TENSORS, before, expand, is_made_by, operations, qualified, refusal, replace
-from opbuild.jit._nests import is_structured
+from opbuild.jit._ir import (
+    MEMREFS,
+    TENSORS,
+    before,
+    drop_attributes,
+    expand,
+    is_made_by,
+    is_used,
+    operations,
+    qualified,
+    refusal,
+    replace,
+    shape_of,
+)
+from opbuild.jit._nests import is_structured, nests
 
 # Their results have memory of their own. A call's do once `separate` has run.
 _NEW = qualified(bufferization="alloc_tensor", func="call", tensor="concat empty from_elements generate pad splat")
 _READING = qualified(bufferization="alloc_tensor", tensor="concat dim extract pad rank", vector="gather transfer_read")
+_VIEWS = qualified(tensor="cast collapse_shape expand_shape extract_slice reshape")
+# Upstream knows how often their regions run.
+_UNDERSTOOD = qualified(
+    builtin="module",
+    func="func",
+    memref="alloca_scope",
+    scf="execute_region for forall forall.in_parallel if index_switch while",
+    vector="mask",
+)
 # These write their first operand into their second.
 _INSERTIONS = qualified(
     bufferization="materialize_in_destination", tensor="insert insert_slice", vector="transfer_write"
@@ -26,7 +48,10 @@ _INSERTIONS = qualified(
 
 
 def detach(module: ir.Module) -> None:
-    """Give a tensor that is made from a memref the elements that it had then, if its function may write to any."""
+    """Keep a tensor and a memref apart where one is made from the other."""
+    # With this flag, a later write to the tensor would show in the memref.
+    for each in operations(module, "bufferization.to_buffer", "bufferization.to_memref"):
+        drop_attributes(each, "read_only")
     for function in operations(module, "func.func"):
         if (conversions := operations(function, "bufferization.to_tensor")) and _may_write(function):
             for each in conversions:
@@ -50,6 +75,10 @@ def separate(module: ir.Module) -> None:
             _copy_operand(branch, position)
     for block in dict.fromkeys(block for each in branches for block, _ in flow.edges(each) or ()):
         _confine_writes(block)
+    for owner in operations(module):
+        if len(owner.regions) and owner.name not in _UNDERSTOOD:
+            for block in blocks_of(owner):
+                _confine_writes(block)
     if bindings.version()[0] < 20:
         expand(module, {"func.call": _copied_call})
     # Inner ops first, so that their copies count for those around them.
@@ -62,6 +91,24 @@ def separate(module: ir.Module) -> None:
                     taken |= shared
                 else:
                     _copy_operand(exit, position)
+
+
+def keep_what_is_not_written(module: ir.Module) -> None:
+    """Have each write that may be partial count as a read of its destination too, by ops that are folded away later."""
+    for nest in nests(module):
+        arguments = listed(nest.body.arguments)[len(nest.inputs) :]
+        for number, argument in enumerate(arguments[: len(nest.operation.results)]):
+            if not nest.covers(number) and not is_used(argument):
+                with before(nest.body.operations[0].operation):
+                    builtin.unrealized_conversion_cast([argument], [argument.type])
+    for write in operations(module, "vector.transfer_write"):
+        data, destination, *rest = listed(write.operands)
+        shape, map = shape_of(destination), ir.AffineMapAttr(write.attributes["permutation_map"]).value
+        is_whole = shape == shape_of(data) and len(rest) == len(shape) and map == ir.AffineMap.get_identity(len(shape))
+        if len(write.results) and shape and not is_whole:
+            # Upstream looks no further if an index isn't a constant.
+            with before(write):
+                write.operands[2] = arith.addi(rest[0], 0)
 
 
 def _copied_call(call: ir.Operation) -> list[ir.Value] | None:
@@ -90,6 +137,8 @@ def _confine_writes(block: ir.Block) -> None:
 def _only_reads(user: ir.Operation, position: int) -> bool:
     if is_structured(user):
         return position < len(user.operands) - len(user.results)
+    if user.name in _VIEWS:
+        return all(_only_reads(use.owner.operation, use.operand_number) for use in user.result.uses)
     return user.name in _READING or (user.name in _INSERTIONS and position == 0)
 
 

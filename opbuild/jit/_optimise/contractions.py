@@ -138,7 +138,7 @@ def _drop_zeroing(nest: Nest) -> bool:
     if len(earlier) != 1 or earlier[0].name != "linalg.generic" or bindings.block_of(earlier[0]) != block:
         return False
     fill = nest_of(earlier[0])
-    if fill.steps or fill.outputs != [output] or fill.maps[-1] != plain(range(fill.loops)):
+    if fill.steps or fill.outputs != [output] or not fill.covers(0):
         return False
     (value,) = fill.yielded
     source = producer_of(dict(zip(listed(fill.body.arguments), fill.inputs, strict=False)).get(value, value))

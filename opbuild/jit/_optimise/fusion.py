@@ -41,9 +41,8 @@ def _traced_size(operation: ir.Operation) -> list[ir.Value] | None:
 
 def _overwrites(nest: Nest, number: int) -> bool:
     """Whether all of an output is written, and none of it read."""
-    arguments, map = listed(nest.body.arguments)[len(nest.inputs) :], nest.maps[len(nest.inputs) + number]
-    is_whole = len(map) == nest.loops and {each.variable for each in map} == set(range(nest.loops))
-    return is_whole and not (arguments and is_used(arguments[number]))
+    arguments = listed(nest.body.arguments)[len(nest.inputs) :]
+    return nest.covers(number) and not (arguments and is_used(arguments[number]))
 
 
 def _detach_outputs(nest: Nest) -> None:
