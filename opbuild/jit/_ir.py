@@ -98,6 +98,10 @@ def shape_of(value: ir.Value) -> list[int]:
     return type.shape if isinstance(type, ir.RankedTensorType | ir.MemRefType | ir.VectorType) else []
 
 
+def is_sparse(type: ir.Type) -> bool:
+    return isinstance(type, ir.RankedTensorType) and str(type.encoding).startswith("#sparse_tensor.encoding")
+
+
 def element_of(type: ir.Type) -> ir.Type:
     """A scalar type is its own element."""
     return type.element_type if isinstance(type, ir.ShapedType) else type

@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
-from opbuild._host.structure import listed, operations_in
-from opbuild.jit._buffers import Access, accesses, lifted, root_of
+from opbuild._host.structure import listed, operations_in, producer_of
+from opbuild.jit._buffers import SAME_BASE, Access, accesses, lifted, root_of, stated_layout
 from opbuild.jit._ir import is_defined, symbols, text
 from opbuild.jit._nests import is_structured, nest_of
 
@@ -51,10 +51,10 @@ class Overlaps:
                 by_op.setdefault(bindings.address(each.operation), []).append(each)
             for read in used[one]:
                 for written in by_op.get(bindings.address(read.operation), ()):
-                    found[pair] = max(found[pair], self._within(read, written, arguments), key=_STRICTNESS.index)
+                    found[pair] = max(found[pair], self._within(read, written), key=_STRICTNESS.index)
         return found
 
-    def _within(self, read: Access, written: Access, arguments: list[ir.Value]) -> Tolerance:
+    def _within(self, read: Access, written: Access) -> Tolerance:
         """What one op allows that reads the one and writes the other."""
         operation = read.operation
         found: Tolerance = "in place"
@@ -67,8 +67,10 @@ class Overlaps:
         elif is_structured(operation):
             maps = nest_of(operation).maps
             found = "same view" if maps[read.operand] == maps[written.operand] else "none"
-        are_whole = all(root_of(operation.operands[each.operand], _CASTS) in arguments for each in (read, written))
-        return "none" if found == "same view" and not are_whole else found
+        one, other = (root_of(operation.operands[each.operand], _CASTS) for each in (read, written))
+        if found != "in place" and _are_apart(one, other):
+            return "same view"
+        return "none" if found == "same view" and not _are_alike(one, other) else found
 
     def _of_callee(self, name: str) -> _Tolerances:
         if name not in self._of_callees:
@@ -76,3 +78,28 @@ class Overlaps:
             if name in self._functions:
                 self._of_callees[name] = self.tolerances(self._functions[name])
         return self._of_callees[name]
+
+
+def _are_alike(one: ir.Value, other: ir.Value) -> bool:
+    """Whether they are made from their arguments in the same way."""
+    while (first := producer_of(one)) is not None and (second := producer_of(other)) is not None:
+        ways = [(each.name, bindings.attributes_of(each), listed(each.operands)[1:]) for each in (first, second)]
+        if ways[0] != ways[1]:
+            return False
+        one, other = first.operands[0], second.operands[0]
+    return producer_of(one) is None and producer_of(other) is None
+
+
+def _are_apart(*views: ir.Value) -> bool:
+    """Whether their types say that they are different stretches of their arguments, if those are the same array."""
+    roots, stretches = [root_of(each, SAME_BASE) for each in views], []
+    for each, root in zip(views, roots, strict=True):
+        if not isinstance(each.type, ir.MemRefType) or producer_of(root) is not None or root.type != roots[0].type:
+            return False
+        offset, strides = stated_layout(each.type)
+        if min(offset, *strides, *each.type.shape, 0) < 0:
+            return False
+        stretches.append(
+            (offset, offset + sum((n - 1) * step for n, step in zip(each.type.shape, strides, strict=True)))
+        )
+    return min(stretches)[1] < max(stretches)[0]

@@ -9,6 +9,7 @@ import pytest
 import opbuild
 from opbuild import F32, BuildError, arrays, jit, types
 from opbuild.dialects import arith, complex, math
+from opbuild.jit._optimise import target
 from tests.jit.support import compiled, schedule
 from tests.support import MAJOR, built, only_22
 
@@ -173,6 +174,42 @@ def test_a_resource_keeps_its_alignment():
     {-# dialect_resources: { builtin: { w: "0x0400000007000000" } } #-}""")
     address, held = run()
     assert (address % 4096, held.tolist()) == (0, [7])
+
+
+def test_bfloats_are_rounded_once_and_keep_their_subnormals():
+    run = compiled("""func.func @f(%x: f64, %y: f32, %z: bf16, %n: i32) -> (bf16, bf16, bf16, bf16) {
+      %0 = arith.truncf %x : f64 to bf16
+      %1 = arith.truncf %y : f32 to bf16
+      %2 = arith.addf %z, %z : bf16
+      %3 = arith.sitofp %n : i32 to bf16
+      return %0, %1, %2, %3 : bf16, bf16, bf16, bf16
+    }""")
+    tiny, tie = 2.0**-130, 1 + 2.0**-8
+    assert run(tiny, tiny, tiny, 2**30 + 2**22 + 1) == (tiny, tiny, 2 * tiny, 2**30 + 2**23)
+    assert run(tie + 2.0**-40, tie, 3e38, -257) == (1 + 2.0**-7, 1, np.inf, -256)
+    assert run(2.0**-40 - tie - 2.0**-7, tie + 2.0**-7, -0.5, 259) == (-1 - 2.0**-7, 1 + 2.0**-6, -1, 260)
+    assert np.isnan(run(np.nan, np.nan, np.nan, 0)[:3]).all() and run(-1e300, 0, 0, 0)[0] == -np.inf
+
+
+def test_a_vector_on_which_llvm_would_abort_is_refused(monkeypatch):
+    monkeypatch.setattr(target, "features", lambda: ["avx512_bf16"])
+    with pytest.raises(opbuild.BuildError, match="can't lower vector<2x9xbf16> for this processor"):
+        compiled("func.func @f(%x: vector<2x9xbf16>) -> vector<2x9xbf16> { return %x : vector<2x9xbf16> }")
+
+
+def test_a_dense_output_is_only_added_to_from_a_sparse_tensor():
+    text = """!t = tensor<3xf32> !s = tensor<3xf32, #sparse_tensor.encoding<{map = (i) -> (i : compressed)}>>
+    #same = affine_map<(i) -> (i)>
+    func.func @f(%a: !t, %b: !t) -> !t {
+      %s = sparse_tensor.convert %a : !t to !s
+      %r = linalg.generic {indexing_maps = [#same, #same], iterator_types = ["parallel"]} ins(%s : !s) outs(%b : !t) {
+        ^b(%x: f32, %y: f32): %z = arith.addf %x, %y : f32 linalg.yield %z : f32
+      } -> !t
+      return %r : !t
+    }"""
+    assert compiled(text)([1, 0, 2], [7, 7, 7]).tolist() == [8, 7, 9]
+    with pytest.raises(opbuild.BuildError, match="does more than add to its output"):
+        compiled(text.replace("addf", "mulf"))
 
 
 def test_sparse_tensors_inside_a_function():

@@ -1,6 +1,7 @@
 """A write changes just the elements that it names, in just the tensor or memref that it is given."""
 
 import itertools
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -128,6 +129,22 @@ def test_an_op_on_views_of_two_arguments_refuses_one_array_for_both():
     }""")
     with pytest.raises(jit.CallError, match="arguments 0 and 1 overlap"):
         run(*[X.copy()] * 2)
+
+
+@pytest.mark.parametrize(("start", "expected"), [(0, [2, 4, 3, 4]), (1, None), (2, [1, 2, 2, 4])])
+def test_views_of_one_array_must_be_the_same_or_apart(start, expected):
+    run = compiled(f"""!m = memref<4xi32> !from = memref<2xi32, strided<[1]>>
+    !to = memref<2xi32, strided<[1], offset: {start}>>
+    func.func @f(%a: !m, %b: !m) {{
+      %from = memref.subview %a[0] [2] [1] : !m to !from
+      %to = memref.subview %b[{start}] [2] [1] : !m to !to
+      linalg.add ins(%from, %from : !from, !from) outs(%to : !to)
+      return
+    }}""")
+    x = X[0].copy()
+    with pytest.raises(jit.CallError, match="overlap") if expected is None else nullcontext():
+        run(x, x)
+    assert x.tolist() == (expected or X[0].tolist())
 
 
 @pytest.mark.parametrize("moved", [(1, 0), (0, 1), (2, 0), (0, 2), (1, None, 0), (2, 1)])

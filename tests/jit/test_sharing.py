@@ -3,6 +3,7 @@
 import itertools
 import os
 import random
+import re
 from functools import partial
 from typing import Any
 
@@ -280,6 +281,39 @@ def test_a_loop_that_works_in_place_copies_nothing():
     function = jit.compile(f)
     assert [each.tolist() for each in function(2)] == [[1, 1], [2, 2]]
     assert "memref.copy" not in function.optimised_ir
+
+
+def test_a_buffer_is_freed_right_after_the_call_that_last_reads_it():
+    with opbuild.module():
+
+        @opbuild.function
+        def first(x: Tensor[I32, int]) -> I32:
+            return x[0]
+
+        @opbuild.function
+        def f(x: Tensor[I32, int], start: I32):
+            total = first(x * x) + start
+            return scf.for_(0, 2, 1, (total,), lambda _, step: first(x + step))[0]
+
+    function = jit.compile(f)
+    assert function([3, 4], 100) == 115
+    assert len(re.findall(r"call @opbuild\.user\.first.*\n *memref\.dealloc", function.optimised_ir)) == 2
+
+
+def test_a_body_does_not_copy_what_its_callee_only_reads():
+    with opbuild.module():
+
+        @opbuild.function
+        def at(x: Tensor[I32, int], i: Index) -> I32:
+            return tensor.extract_slice(x, [i], [1])[0]
+
+        @opbuild.function
+        def f(x: Tensor[I32, int]):
+            return tensor.generate([2], I32, lambda i: at(x, 1 - i))
+
+    function = jit.compile(f)
+    assert function([3, 4]).tolist() == [4, 3]
+    assert function.optimised_ir.count("memref.alloc(") == 1
 
 
 def test_a_tensor_keeps_the_elements_that_its_memref_had():

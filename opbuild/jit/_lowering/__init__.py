@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from opbuild._errors import BuildError
-from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._host.structure import listed, producer_of
 from opbuild._queries.symbols import signature_of
 from opbuild.jit import _passes
 from opbuild.jit._ir import MEMREFS, TENSORS, before, expand, operations, refusal, replace, unlowerable
 from opbuild.jit._lowering import complexes, memrefs, numbers, outlining, sharing, tensors, transfers
+from opbuild.jit._optimise import target
 
 _TO_BUFFERS = (
     "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map "
@@ -75,6 +75,9 @@ def refuse_types(types: dict[ir.Type, ir.Operation]) -> None:
     for type, operation in types.items():
         if isinstance(type, ir.VectorType) and type.scalable:
             raise refusal(operation, f"can't lower {type}, since it is scalable")
+        lanes = type.shape[-1] if isinstance(type, ir.VectorType) and type.rank and "xbf16" in str(type) else 0
+        if lanes > 8 and lanes % 8 == 1 and {"avx512_bf16", "avx_ne_convert"} & {*target.features()}:
+            raise refusal(operation, f"can't lower {type} for this processor: give its rows one more lane")
         # On x86 the spaces from 256 on are segments.
         space = type.memory_space if isinstance(type, MEMREFS) else None
         if space is not None and not (isinstance(space, ir.IntegerAttr) and 0 <= space.value < 256):
@@ -107,6 +110,7 @@ def to_buffers(module: ir.Module, is_sparse: bool) -> ir.Module:
     sharing.separate(module)
     sharing.keep_what_is_not_written(module)
     if is_sparse:
+        tensors.refuse_sparse_updates(module)
         _passes.run(module, *_SPARSE)
         _refuse_any(module, lambda each: _touches(each, TENSORS))
         return module
@@ -129,9 +133,7 @@ def to_buffers(module: ir.Module, is_sparse: bool) -> ir.Module:
         _passes.run(freeing, "buffer-deallocation-pipeline")
     except BuildError:
         return module
-    # The pipeline frees at the end of each block. The pass that frees sooner can't see uses through a raw pointer.
-    if bindings.version()[0] >= 20 and not operations(freeing, "memref.extract_aligned_pointer_as_index"):
-        _passes.run(freeing, "func.func(optimize-allocation-liveness)")
+    memrefs.free_early(freeing)
     return freeing
 
 
@@ -158,6 +160,8 @@ def to_llvm(module: ir.Module, types: str) -> None:
     expand(module, numbers.EXPANSIONS)
     if any(name in types for name in numbers.SMALL):
         numbers.emulate_small_floats(module)
+    if "bf16" in types:
+        numbers.emulate_bfloats(module)
     _passes.run(module, *_MATHS, *_TO_LLVM)
     # This pass does the rest of arith, but would get the sign of 0 wrong in a maximum if it came first.
     if any(name.startswith("arith.") for name in _names(module)):

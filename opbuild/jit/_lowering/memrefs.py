@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
-from opbuild._host.structure import last_of, listed
+from opbuild._host.structure import holder_of, last_of, listed
 from opbuild._shapes.sizes import DYNAMIC
 from opbuild.dialects import arith, memref, vector
 from opbuild.jit import _buffers, _sizes
@@ -20,6 +20,7 @@ from opbuild.jit._ir import (
     element_of,
     groups,
     integer,
+    is_made_by,
     operations,
     replace,
     retyped,
@@ -167,6 +168,26 @@ def pad_elements(module: ir.Module) -> None:
             lambda value, type: arith.extui(retyped(value, signless(value.type)), type),
             lambda value, type: retyped(arith.trunci(value, signless(type)), type),
         )
+
+
+def free_early(module: ir.Module) -> None:
+    """Free a tensor's buffer after its last use in its block. Upstream's pass may put that after a terminator."""
+    # A block's ops are numbered before any has moved, and only those that free do.
+    order = {bindings.address(each): position for position, each in enumerate(operations(module))}
+    for freeing in operations(module, "memref.dealloc"):
+        buffer, block = _buffers.root_of(freeing.operands[0]), bindings.block_of(freeing)
+        if block is None or not is_made_by(buffer, "memref.alloc") or bindings.block_of(holder_of(buffer)) != block:
+            continue
+        # The user's own may have been given to an external function, which keeps it.
+        if "bufferization.manual_deallocation" in freeing.attributes:
+            continue
+        used = [each for each in accesses(buffer) if each.operation != freeing]
+        users = [user for each in used if (user := _buffers.lifted(each.operation, block)) is not None]
+        # A call returns only buffers of its own.
+        if len(users) == len(used) and not any(each.escapes and each.operation.name != "func.call" for each in used):
+            last = max([holder_of(buffer), *users], key=lambda each: order[bindings.address(each)])
+            if order[bindings.address(last)] < order[bindings.address(freeing)]:
+                freeing.move_after(last)
 
 
 def spare_stack(module: ir.Module) -> None:

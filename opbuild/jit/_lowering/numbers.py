@@ -136,18 +136,51 @@ EXPANSIONS: Mapping[str, Expansion] = {
 }
 
 
+def _computing(module: ir.Module) -> list[ir.Operation]:
+    found = (each for each in operations(module) if each.name.startswith(("arith.", "math.", "vector.print")))
+    return [each for each in found if each.name not in ("arith.constant", "arith.bitcast", "arith.select")]
+
+
+def emulate_bfloats(module: ir.Module) -> None:
+    """Compute with bf16 in f32, and round by shifts. The instruction that some processors have flushes subnormals."""
+    narrow, single = ir.BF16Type.get(), ir.F32Type.get()
+    for operation in _computing(module):
+        name, operands = operation.name, listed(operation.operands)
+        positions = [position for position, each in enumerate(operands) if element_of(each.type) == narrow]
+        if not positions and all(element_of(each.type) != narrow for each in listed(operation.results)):
+            continue
+        if name in ("arith.sitofp", "arith.uitofp"):
+            # An f32 would round many more integers twice.
+            widen(operation, [], narrow, ir.F64Type.get(), arith.extf, _to_bfloat)
+        elif name not in ("arith.extf", "arith.truncf"):
+            widen(operation, positions, narrow, single, arith.extf, _to_bfloat)
+        elif name == "arith.truncf" and str(element_of(operands[0].type)) in ("f32", "f64"):
+            with before(operation):
+                replace(operation, [_to_bfloat(operands[0], operation.result.type)])
+
+
+def _to_bfloat(x: ir.Value, type: ir.Type) -> ir.Value:
+    single = with_element(type, ir.F32Type.get())
+    near = x if x.type == single else arith.truncf(x, single)
+    bits = arith.bitcast(near, with_element(type, ir.IntegerType.get_signless(32)))
+    whole = partial(constant, type=bits.type)
+    if near is not x:
+        # Rounded to the odd neighbour, an inexact f32 can't pass for a tie.
+        back = arith.extf(near, x.type)
+        bits = arith.subi(bits, arith.extui(arith.cmpf(math.absf(back), math.absf(x), _Is.OGT), bits.type))
+        bits = arith.ori(bits, arith.extui(arith.cmpf(back, x, _Is.ONE), bits.type))
+    kept = arith.shrui(bits, whole(16))
+    # A tie goes up only from an odd number. A NaN must keep a bit of its fraction.
+    nearest = arith.shrui(arith.addi(arith.addi(bits, whole(0x7FFF)), arith.andi(kept, whole(1))), whole(16))
+    code = arith.select(arith.cmpf(x, x, _Is.UNO), arith.ori(kept, whole(0x40)), nearest)
+    return arith.bitcast(arith.trunci(code, with_element(type, ir.IntegerType.get_signless(16))), type)
+
+
 def emulate_small_floats(module: ir.Module) -> None:
     """Compute with floats of 8 bits or fewer in f64, which holds each result well enough to round it once more."""
     double = ir.F64Type.get()
-    for operation in operations(module):
-        name = operation.name
-        if not name.startswith(("arith.", "math.", "vector.print")) or name in (
-            "arith.constant",
-            "arith.bitcast",
-            "arith.select",
-        ):
-            continue
-        operands = listed(operation.operands)
+    for operation in _computing(module):
+        name, operands = operation.name, listed(operation.operands)
         types = [element_of(each.type) for each in (*operands, *listed(operation.results))]
         small = next((each for each in types if str(each) in SMALL), None)
         if small is None:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._host.structure import ancestors, blocks_of, holder_of, listed, operations_in, producer_of, users_of
-from opbuild._queries import flow
+from opbuild._queries import flow, symbols
 from opbuild.dialects import arith, bufferization, builtin, tensor
 from opbuild.jit._buffers import accesses
 from opbuild.jit._ir import (
@@ -19,7 +19,9 @@ from opbuild.jit._ir import (
     before,
     drop_attributes,
     expand,
+    is_defined,
     is_made_by,
+    is_sparse,
     is_used,
     operations,
     qualified,
@@ -135,11 +137,26 @@ def _confine_writes(block: ir.Block) -> None:
 
 
 def _only_reads(user: ir.Operation, position: int) -> bool:
-    if is_structured(user):
-        return position < len(user.operands) - len(user.results)
-    if user.name in _VIEWS:
-        return all(_only_reads(use.owner.operation, use.operand_number) for use in user.result.uses)
-    return user.name in _READING or (user.name in _INSERTIONS and position == 0)
+    """Whether nothing is written through an operand: not by the op, by what uses its view, or by its callee."""
+    pending, seen = [(user, position)], set()
+    while pending:
+        user, position = pending.pop()
+        if (alias := _alias(user, position)) is not None:
+            pending += [] if alias in seen else [(use.owner.operation, use.operand_number) for use in alias.uses]
+            seen.add(alias)
+        elif is_structured(user):
+            if position >= len(user.operands) - len(user.results):
+                return False
+        elif user.name not in _READING and not (user.name in _INSERTIONS and position == 0):
+            return False
+    return True
+
+
+def _alias(user: ir.Operation, position: int) -> ir.Value | None:
+    if user.name != "func.call":
+        return user.result if user.name in _VIEWS else None
+    callee = symbols.resolve(user, symbols.references_in(user.attributes["callee"])[0])
+    return callee.regions[0].blocks[0].arguments[position] if callee is not None and is_defined(callee) else None
 
 
 def _dense_operands(operation: ir.Operation) -> list[int]:
@@ -147,7 +164,7 @@ def _dense_operands(operation: ir.Operation) -> list[int]:
 
 
 def _is_dense(type: ir.Type) -> bool:
-    return isinstance(type, TENSORS) and "#sparse_tensor.encoding" not in str(type)
+    return isinstance(type, TENSORS) and not is_sparse(type)
 
 
 def _shared_by(value: ir.Value, owner: ir.Operation) -> tuple[set[ir.Value], bool]:

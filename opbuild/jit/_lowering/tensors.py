@@ -19,11 +19,13 @@ from opbuild.jit._ir import (
     groups,
     integer,
     integers,
+    is_sparse,
+    refusal,
     retyped,
     shape_of,
     signless,
 )
-from opbuild.jit._nests import blank, generic
+from opbuild.jit._nests import blank, generic, nests
 from opbuild.jit._sizes import Size, Truth, index, mixed, size, sizes
 from opbuild.jit._subscripts import plain
 
@@ -241,6 +243,20 @@ def _branch(operation: ir.Operation) -> list[ir.Value] | None:
         return None
     cf.br([arith.select(operation.operands[0], *pair) for pair in zip(firsts, seconds, strict=True)], dest=block)
     return []
+
+
+def refuse_sparse_updates(module: ir.Module) -> None:
+    """Upstream visits only the stored entries, so it must be right to leave an output as it is at the others."""
+    for nest in nests(module):
+        if nest.reductions or not any(is_sparse(each.type) for each in nest.inputs):
+            continue
+        for old, output in zip(listed(nest.body.arguments)[len(nest.inputs) :], nest.outputs, strict=False):
+            users = [use.owner.operation for use in old.uses]
+            adds = all(each.name.partition(".")[2].startswith("add") and each.result in nest.yielded for each in users)
+            if not adds and not is_sparse(output.type):
+                raise refusal(
+                    nest.operation, "can't lower an op on a sparse tensor that does more than add to its output"
+                )
 
 
 # These become ops that have checks. A tensor's buffer is freed after its last use in any case.

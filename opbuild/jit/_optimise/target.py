@@ -26,11 +26,14 @@ TARGETS = {
 
 
 @cache
+def features() -> list[str]:
+    """Those of an x86 processor. Where the system doesn't list them, what every one since 2011 has."""
+    with suppress(OSError), Path("/proc/cpuinfo").open(encoding="ascii", errors="replace") as lines:
+        return next((line for line in lines if line.startswith("flags")), "").split()
+    return ["avx"]
+
+
 def host() -> Target:
     if platform.machine().lower() in ("aarch64", "arm64"):
         return TARGETS["neon"]
-    # Where the system doesn't list them, assume what every x86 processor since 2011 has.
-    features = ["avx"]
-    with suppress(OSError), Path("/proc/cpuinfo").open(encoding="ascii", errors="replace") as lines:
-        features = next((line for line in lines if line.startswith("flags")), "").split()
-    return next((target for name, target in TARGETS.items() if name in features), TARGETS["sse"])
+    return next((target for name, target in TARGETS.items() if name in features()), TARGETS["sse"])
