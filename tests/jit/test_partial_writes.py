@@ -49,6 +49,13 @@ PARTIAL = {
     "a row": (written("vector<4xi32>"), X < 5),
     "a column": (written("vector<4xi32>", " {permutation_map = affine_map<(i, j) -> (i)>}"), X % 4 == 1),
     "under a mask": (MASK + written("vector<4x4xi32>", ", %mask"), X < 5),
+    "beside a concatenation": (
+        written("vector<4xi32>").replace("%r", "%w")
+        + """ %top = tensor.extract_slice %w[0, 0] [3, 4] [1, 1] : !t to tensor<3x4xi32>
+        %last = tensor.extract_slice %x[3, 0] [1, 4] [1, 1] : !t to tensor<1x4xi32>
+        %r = tensor.concat dim(0) %top, %last : (tensor<3x4xi32>, tensor<1x4xi32>) -> !t""",
+        X < 5,
+    ),
     "a diagonal": (nest("i", "i", "i, i", '["parallel"]'), np.eye(4)),
     "an empty reduction": (nest("i, j, z", "z", "i, j", '["parallel", "parallel", "reduction"]'), False),
 }

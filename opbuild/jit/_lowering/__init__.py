@@ -104,9 +104,12 @@ def to_nests(module: ir.Module) -> None:
 def to_buffers(module: ir.Module, is_sparse: bool) -> ir.Module:
     if not any(_touches(each, TENSORS) for each in operations(module)):
         return module
+    if not is_sparse and operations(module, "tensor.concat"):
+        _passes.apply_patterns(module, ["tensor.decompose_concat"])
     expand(module, tensors.BEFORE_BUFFERS)
     if operations(module, "affine.for", "affine.if"):
         _passes.run(module, "lower-affine")
+    # Nothing may be folded between these and bufferization.
     sharing.separate(module)
     sharing.keep_what_is_not_written(module)
     if is_sparse:
@@ -114,8 +117,6 @@ def to_buffers(module: ir.Module, is_sparse: bool) -> ir.Module:
         _passes.run(module, *_SPARSE)
         _refuse_any(module, lambda each: _touches(each, TENSORS))
         return module
-    if operations(module, "tensor.concat"):
-        _passes.apply_patterns(module, ["tensor.decompose_concat"])
     # Upstream's deallocation takes a returned memref to be new, and would copy one that is a view of an argument.
     signatures = map(signature_of, operations(module, "func.func"))
     shares = any(isinstance(result, MEMREFS) for each in signatures for result in each.results)

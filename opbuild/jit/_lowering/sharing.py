@@ -32,8 +32,8 @@ from opbuild.jit._ir import (
 from opbuild.jit._nests import is_structured, nests
 
 # Their results have memory of their own. A call's do once `separate` has run.
-_NEW = qualified(bufferization="alloc_tensor", func="call", tensor="concat empty from_elements generate pad splat")
-_READING = qualified(bufferization="alloc_tensor", tensor="concat dim extract pad rank", vector="gather transfer_read")
+_NEW = qualified(bufferization="alloc_tensor", func="call", tensor="empty from_elements generate pad splat")
+_READING = qualified(bufferization="alloc_tensor", tensor="dim extract pad rank", vector="gather transfer_read")
 _VIEWS = qualified(tensor="cast collapse_shape expand_shape extract_slice reshape")
 # Upstream knows how often their regions run.
 _UNDERSTOOD = qualified(
